@@ -1,0 +1,1 @@
+"""Checkpoints to ONNX graphs to a bundle, checked against torch."""

@@ -1,0 +1,1 @@
+"""Networks, losses, generated hearts and training runs."""

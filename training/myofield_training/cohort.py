@@ -1,0 +1,59 @@
+"""Training subjects in ED-space."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.ed_space import ENDO, phase_indicator
+from myofield_training.generator.motion import random_cycle
+from myofield_training.generator.shapes import random_anatomy
+from myofield_training.walls import COLUMNS, ed_pose, enclosed_volume, turned
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Every phase of every sequence, one after another. Each sequence starts at ED."""
+
+    walls: Array
+    """(N, 2, ROWS, COLUMNS, 3) in ED-space."""
+    tau: Array
+    """(N,)"""
+    sequence: Array
+    """(N,), the sequence that each phase belongs to."""
+    tracked: bool
+    """Whether a grid point is the same tissue in every phase of its sequence."""
+
+    @property
+    def ed_index(self) -> Array:
+        """(S,), where each sequence starts."""
+        return np.flatnonzero(np.diff(self.sequence, prepend=-1))
+
+
+def generated_subjects(seed: int, count: int, phases: int) -> Iterator[Array]:
+    """Walls (phases, 2, ROWS, COLUMNS, 3) in mm. A subject does not depend on `count`."""
+    for subject in range(count):
+        rng = np.random.default_rng([seed, subject])
+        yield random_cycle(rng, random_anatomy(rng), phases)
+
+
+def _in_ed_space(walls_mm: Array) -> tuple[Array, Array]:
+    """One subject's walls and tau, from ED, which is its first phase."""
+    fraction = np.arange(len(walls_mm)) / len(walls_mm)
+    es_fraction = fraction[1:][enclosed_volume(walls_mm[1:, ENDO]).argmin()]
+    walls = ed_pose(walls_mm[0]).patient_to_ed(walls_mm).astype(np.float32)
+    return walls, phase_indicator(fraction, es_fraction=es_fraction).astype(np.float32)
+
+
+def build_cohort(subjects_mm: Iterable[Array], *, sequences: int, tracked: bool, seed: int) -> Cohort:
+    """Register the subjects, and turn copies of them at random until there are `sequences`."""
+    subjects = [_in_ed_space(walls_mm) for walls_mm in subjects_mm]
+    chosen = [subjects[i % len(subjects)] for i in range(max(sequences, len(subjects)))]
+    turns = np.random.default_rng(seed).integers(COLUMNS, size=len(chosen))
+    return Cohort(
+        np.concatenate([turned(w, turn) for (w, _), turn in zip(chosen, turns, strict=True)]),
+        np.concatenate([tau for _, tau in chosen]),
+        np.repeat(np.arange(len(chosen)), [len(tau) for _, tau in chosen]),
+        tracked,
+    )

@@ -1,0 +1,94 @@
+"""A training configuration, read from a TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError
+
+from myofield.errors import InputError
+
+CONFIGS = Path(__file__).parent / "configs"
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class StageConfig(_Section):
+    """One multilayer perceptron, and how much of the code it reads."""
+
+    widths: list[PositiveInt]
+    activation: Literal["sine", "relu"] = "sine"
+    frequency: float = 3.0
+    """The spread of the first layer's initial frequencies, in radians per ED-space unit."""
+    bias_codes: NonNegativeInt = 0
+    """How many leading code entries shift every hidden layer's bias."""
+    head_codes: NonNegativeInt = 0
+    """How many leading code entries set the output layer's weights."""
+
+
+class DataConfig(_Section):
+    subjects: PositiveInt
+    """Generated subjects, when no folder is given."""
+    phases: PositiveInt
+    """Phases of each generated subject."""
+    sequences: PositiveInt
+    """Subjects are repeated, turned about their long axis, until there are this many."""
+    augmented_shapes: NonNegativeInt
+    augmentation_spread: float
+
+
+class Schedule(_Section):
+    steps: PositiveInt
+    batch: PositiveInt
+    points: PositiveInt
+    learning_rate: float
+    code_learning_rate: float
+
+
+class ShapeConfig(Schedule):
+    code_size: PositiveInt
+    network: StageConfig
+
+
+class MotionConfig(Schedule):
+    code_size: PositiveInt
+    stages: list[StageConfig]
+    shape_learning_rate: float
+    prior_phases: PositiveInt
+    prior_modes: PositiveInt
+
+
+class LossConfig(_Section):
+    """The weights of Eq. 7, and of the loss on known displacements."""
+
+    sdf: float
+    pointwise: float
+    pairwise: float
+    code: float
+    displacement: float
+    distortion_tolerance: float
+
+
+class Config(_Section):
+    seed: int
+    bfloat16: bool = False
+    """Twice as fast on a processor that has it, and much slower on one that does not."""
+    data: DataConfig
+    shape: ShapeConfig
+    motion: MotionConfig
+    loss: LossConfig
+
+
+def load_config(name_or_path: str) -> Config:
+    """Read `default`, `paper` or a TOML file."""
+    shipped = CONFIGS / f"{name_or_path}.toml"
+    path = shipped if shipped.is_file() else Path(name_or_path)
+    try:
+        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read the configuration {path}: {error}") from error

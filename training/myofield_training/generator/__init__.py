@@ -1,0 +1,1 @@
+"""Generated left ventricles and their motion, healthy and diseased."""

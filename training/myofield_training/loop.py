@@ -1,0 +1,92 @@
+"""A training loop that is seeded, resumes, and records its losses."""
+
+import csv
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from matplotlib.figure import Figure
+from rich.progress import Progress
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+SAVE_EVERY = 1000
+WARM_UP_SHARE = 0.02
+
+Losses = dict[str, Tensor]
+
+
+def _save(path: Path, model: nn.Module, optimisers: list[torch.optim.Optimizer], curve: Tensor) -> None:
+    tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
+    for which, optimiser in enumerate(optimisers):
+        for parameter, state in optimiser.state_dict()["state"].items():
+            for name, value in state.items():
+                tensors[f"{which}/{parameter}/{name}"] = torch.as_tensor(value)
+    partial = path.with_suffix(".partial")
+    save_file({**tensors, "curve": curve}, partial)
+    partial.replace(path)
+
+
+def _restore(path: Path, model: nn.Module, optimisers: list[torch.optim.Optimizer]) -> Tensor:
+    tensors = load_file(path)
+    model.load_state_dict({name: tensors[f"model/{name}"] for name in model.state_dict()})
+    for which, optimiser in enumerate(optimisers):
+        state = optimiser.state_dict()
+        for key, value in tensors.items():
+            if key.startswith(f"{which}/"):
+                _, parameter, name = key.split("/")
+                stored = int(value) if name == "step" else value
+                state["state"].setdefault(int(parameter), {})[name] = stored
+        optimiser.load_state_dict(state)
+    return tensors["curve"]
+
+
+def _write_curves(stem: Path, names: list[str], curve: Tensor) -> None:
+    with stem.with_suffix(".csv").open("w", newline="") as file:
+        rows = ([step, *(f"{v:.5g}" for v in row)] for step, row in enumerate(curve.tolist(), 1))
+        csv.writer(file).writerows([["step", *names], *rows])
+    window = max(1, len(curve) // 200)
+    smooth = curve.unfold(0, window, window).mean(dim=-1)
+    figure = Figure(layout="constrained")
+    axes = figure.add_subplot(xlabel="step", ylabel="loss", yscale="log", title=stem.name)
+    axes.plot(window * torch.arange(1, len(smooth) + 1), smooth, label=names)
+    axes.legend()
+    figure.savefig(stem.with_suffix(".png"))
+
+
+def optimise(
+    stem: Path,
+    model: nn.Module,
+    optimisers: list[torch.optim.Optimizer],
+    losses: Callable[[], Losses],
+    *,
+    steps: int,
+    seed: int,
+) -> None:
+    """Minimise `losses()["total"]`, with a warm-up and a linear decay.
+
+    State, losses and their plot go to files named after `stem`. A run that is resumed from that
+    state ends with the same weights as one that was never stopped.
+    """
+    state = stem.with_suffix(".resume")
+    peaks = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
+    curve = list(_restore(state, model, optimisers)) if state.exists() else []
+    groups = [group for optimiser in optimisers for group in optimiser.param_groups]
+    with Progress() as progress:
+        task = progress.add_task(stem.name, total=steps, completed=len(curve))
+        for step in range(len(curve), steps):
+            rate = min((step + 1) / math.ceil(WARM_UP_SHARE * steps), 1, 1.3 * (1 - step / steps))
+            for group, (_, peak) in zip(groups, peaks, strict=True):
+                group["lr"] = peak * rate
+            torch.manual_seed(seed * 2**24 + step)
+            terms = losses()
+            model.zero_grad()
+            terms["total"].backward()
+            for optimiser in optimisers:
+                optimiser.step()
+            curve.append(torch.stack(list(terms.values())).detach())
+            progress.update(task, advance=1, description=f"{stem.name} {curve[-1][0]:.4f}")
+            if (step + 1) % SAVE_EVERY == 0 or step + 1 == steps:
+                _save(state, model, optimisers, torch.stack(curve))
+                _write_curves(stem, list(terms), torch.stack(curve))
