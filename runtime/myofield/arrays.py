@@ -1,6 +1,34 @@
-"""The array type that the stages share, on the host or on a device."""
+"""Arrays on the host or on a device.
+
+The solver and the mesher use only the Python array API standard, so that one source serves numpy
+and CuPy.
+"""
 
 from typing import Any, TypeAlias
 
+import numpy as np
+
 Array: TypeAlias = Any
 """A numpy array, or a backend's own array where a docstring says so."""
+
+
+def namespace(array: Array) -> Any:
+    """The array API module that `array` belongs to."""
+    if isinstance(array, np.ndarray):
+        return np
+    from array_api_compat import array_namespace
+
+    return array_namespace(array)
+
+
+def lengths(vectors: Array) -> Array:
+    """(..., D) to (...)."""
+    xp = namespace(vectors)
+    return xp.sqrt((vectors * vectors) @ xp.ones(vectors.shape[-1], dtype=vectors.dtype))
+
+
+def read_only(values: Any, dtype: Any = None) -> Array:
+    """A copy on the host that cannot be changed."""
+    array = np.array(values, dtype=dtype)
+    array.flags.writeable = False
+    return array

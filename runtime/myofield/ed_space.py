@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from myofield.arrays import Array
+from myofield.arrays import Array, namespace
 
 APEX_Z = -1.0
 BASE_Z = 1.0
@@ -64,5 +64,5 @@ def phase_indicator(cycle_fraction: Array, *, es_fraction: float) -> Array:
 
 def myocardium_sdf(fields: Array) -> Array:
     """The wall's signed distance (...) from the shape network's fields (..., 3)."""
-    xp = fields.__array_namespace__()
+    xp = namespace(fields)
     return xp.maximum(xp.maximum(-fields[..., ENDO], fields[..., EPI]), fields[..., BASE])

@@ -1,0 +1,29 @@
+"""The `myofield-export` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from myofield.console import new_app, run_app
+
+app = new_app()
+
+
+@app.command()
+def export(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The bundle's folder.")],
+    run: Annotated[
+        Path | None, typer.Argument(help="A finished training run; else the shipped checkpoint.")
+    ] = None,
+) -> None:
+    """Export a checkpoint as a bundle of ONNX graphs, checked against torch and autograd."""
+    from myofield_export.export import export_bundle
+    from myofield_training.checkpoint import DEFAULT_CHECKPOINT, load_checkpoint
+
+    export_bundle(load_checkpoint(run or DEFAULT_CHECKPOINT), output)
+    typer.echo(f"Wrote {output}")
+
+
+def main() -> None:
+    run_app(app, extra="train")

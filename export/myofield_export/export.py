@@ -1,0 +1,100 @@
+"""Write a checkpoint as a bundle."""
+
+import hashlib
+import json
+import logging
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+
+from myofield.arrays import Array
+from myofield.backends import open_backend
+from myofield.backends.interface import check_outputs
+from myofield.bundle import FORMAT_VERSION, GRAPHS, MANIFEST, PRIORS, VECTORS, load_bundle
+from myofield.folders import replacing_folder
+from myofield_export.graphs import Graphs, OneGraph
+from myofield_export.reference import reference_outputs
+from myofield_training.checkpoint import Checkpoint
+
+OPSET = 18
+STORED_SIZE = (2, 5)
+CHECKED_SIZES = [(1, 1), (3, 64), (1, 1001)]
+"""Phases and points. An exporter can fix a size silently, so none is the size it was traced at."""
+
+
+def _random_inputs(checkpoint: Checkpoint, graph: str, phases: int, points: int) -> dict[str, Array]:
+    rng, priors = np.random.default_rng([phases, points]), checkpoint.priors
+    phases = phases if "tau" in GRAPHS[graph].inputs else 1
+    tau = rng.random(phases)
+    mean, modes = priors.motion_at(tau)
+    spread = np.sqrt(np.diag(priors.shape_covariance))
+    inputs = {
+        "points": rng.uniform(-1, 1, (phases, points, 3)),
+        "field": np.eye(3)[rng.integers(3, size=(phases, points))],
+        "shape_code": priors.shape_mean + spread * rng.normal(size=(1, len(spread))),
+        "motion_codes": mean + modes @ rng.normal(size=modes.shape[-1]),
+        "tau": tau,
+    }
+    return {name: inputs[name].astype(np.float32) for name in GRAPHS[graph].inputs}
+
+
+def _vectors(checkpoint: Checkpoint, graph: str, size: tuple[int, int]) -> dict[str, Array]:
+    inputs = _random_inputs(checkpoint, graph, *size)
+    outputs = reference_outputs(checkpoint, graph, {k: torch.from_numpy(v) for k, v in inputs.items()})
+    return inputs | {k: v.numpy() for k, v in zip(GRAPHS[graph].outputs, outputs, strict=True)}
+
+
+def _to_onnx(checkpoint: Checkpoint, graph: str) -> onnx.ModelProto:
+    signature = GRAPHS[graph]
+    inputs = _random_inputs(checkpoint, graph, 7, 11)
+    phases, points = torch.export.Dim("phases"), torch.export.Dim("points")
+    per_phase = {0: phases} if "tau" in inputs else {}
+    sizes = {"points": per_phase | {1: points}, "field": per_phase | {1: points}, "shape_code": {}}
+    program = torch.onnx.export(
+        OneGraph(Graphs(checkpoint.shape, checkpoint.motion), graph).eval(),
+        (tuple(torch.from_numpy(value) for value in inputs.values()),),
+        dynamic_shapes=(tuple(sizes.get(name, per_phase) for name in inputs),),
+        input_names=signature.inputs,
+        output_names=signature.outputs,
+        opset_version=OPSET,
+        dynamo=True,
+        verbose=False,
+    )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    # The exporter notes the source file of every node, which says where the export was made.
+    body = model.graph
+    for part in (body, *body.node, *body.input, *body.output, *body.value_info, *body.initializer):
+        del part.metadata_props[:]
+    return model
+
+
+def export_bundle(checkpoint: Checkpoint, folder: Path) -> None:
+    """Write the bundle, unless a graph disagrees with torch and autograd at any size checked."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", "# The axis name|`isinstance.treespec")  # the exporter's own
+    with replacing_folder(folder, marker=MANIFEST) as draft:
+        stored = {}
+        for graph in GRAPHS:
+            onnx.save(_to_onnx(checkpoint, graph), draft / f"{graph}.onnx")
+            vectors = _vectors(checkpoint, graph, STORED_SIZE)
+            stored |= {f"{graph}/{name}": value for name, value in vectors.items()}
+        np.savez(draft / VECTORS, allow_pickle=False, **stored)
+        np.savez(draft / PRIORS, allow_pickle=False, **asdict(checkpoint.priors))
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "shape_code_size": checkpoint.config.shape.code_size,
+            "motion_code_size": checkpoint.config.motion.code_size,
+            "training_data": checkpoint.training_data,
+            "sha256": {p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(draft.iterdir())},
+        }
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+
+        backend = open_backend(load_bundle(draft), "cpu")
+        for graph in GRAPHS:
+            for size in CHECKED_SIZES:
+                check_outputs(backend, graph, _vectors(checkpoint, graph, size))

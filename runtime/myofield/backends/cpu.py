@@ -1,0 +1,61 @@
+"""ONNX Runtime on the processor."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+import onnxruntime
+from threadpoolctl import ThreadpoolController
+
+from myofield.arrays import Array
+from myofield.backends.interface import Backend, Item, Result
+from myofield.bundle import Bundle
+
+MOST_THREADS = 8
+"""Beyond this the threads wait for the interpreter's lock."""
+
+_ONE_STUDY_AT_A_TIME = threading.Lock()
+
+
+class CpuBackend(Backend):
+    """Each core takes whole batches, graph and linear algebra alike.
+
+    A batch then stays in its core's cache, two libraries' thread pools do not spin against each
+    other, and results do not depend on the number of cores.
+    """
+
+    name = "cpu"
+    xp = np
+    batch_points = 1024
+
+    def __init__(self, bundle: Bundle) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # it would keep a plan for every size it has seen
+        options.log_severity_level = 3
+        self._sessions = {
+            name: onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+            for name, model in bundle.graphs.items()
+        }
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self._threads = ThreadPoolExecutor(min(cores or 1, MOST_THREADS))
+        self._libraries = ThreadpoolController()
+
+    def run(self, graph: str, **inputs: Array) -> Sequence[Array]:
+        return self._sessions[graph].run(None, inputs)
+
+    def to_host(self, array: Array) -> Array:
+        return array
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        return list(self._threads.map(function, items)) if len(items) > 1 else [function(items[0])]
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        # The limit is the whole process's, so two studies must not set and restore it at once.
+        with _ONE_STUDY_AT_A_TIME, self._libraries.limit(limits=1, user_api="blas"):
+            yield

@@ -1,0 +1,77 @@
+"""A bundle: the ONNX graphs, their priors and their test vectors, in one folder."""
+
+import hashlib
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.errors import BundleError
+from myofield.priors import Priors
+
+FORMAT_VERSION = 1
+MANIFEST, PRIORS, VECTORS = "manifest.json", "priors.npz", "vectors.npz"
+DEFAULT_BUNDLE = Path(__file__).parent / "default_bundle"
+
+
+class Signature(NamedTuple):
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+
+GRAPHS = {
+    "shape": Signature(("points", "shape_code"), ("fields",)),
+    "shape_gradient": Signature(("points", "field", "shape_code"), ("value", "by_points")),
+    "motion": Signature(("points", "motion_codes", "tau"), ("ed_points",)),
+    "motion_gradient": Signature(("points", "motion_codes", "tau"), ("ed_points", "jacobian")),
+    "fit_gradient": Signature(
+        ("points", "field", "shape_code", "motion_codes", "tau"),
+        ("value", "by_points", "by_shape", "by_motion"),
+    ),
+}
+"""All tensors are float32, for T phases of P points. T is 1 in the two shape graphs.
+
+points, ed_points, fields, by_points (T, P, 3); field (T, P, 3), one-hot, which picks the field
+that `value` (T, P) holds; shape_code (1, Ks); motion_codes (T, Km); tau (T,); by_shape (T, P, Ks);
+by_motion (T, P, Km); jacobian (T, P, 3, 3), of `ed_points` by `points`.
+"""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    identity: str
+    """A hash of everything in the bundle that affects a result."""
+    graphs: dict[str, bytes]
+    priors: Priors
+    vectors: dict[str, dict[str, Array]]
+    """For each graph, inputs and the outputs that torch gave for them, by tensor name."""
+
+
+def load_bundle(folder: Path = DEFAULT_BUNDLE) -> Bundle:
+    """Read a bundle, and refuse it if any file differs from its hash."""
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise BundleError(f"the bundle in {folder} is from a newer release of myofield")
+        names = [*(f"{graph}.onnx" for graph in GRAPHS), PRIORS, VECTORS]
+        files = {name: (folder / name).read_bytes() for name in names}
+        hashes = [manifest["sha256"][name] for name in names]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise BundleError(f"{folder} is not a readable bundle: {error}") from error
+    for (name, content), expected in zip(files.items(), hashes, strict=True):
+        if hashlib.sha256(content).hexdigest() != expected:
+            raise BundleError(f"the bundle in {folder} is damaged: {name} differs from its hash")
+    vectors = np.load(io.BytesIO(files[VECTORS]))
+    return Bundle(
+        identity=hashlib.sha256("".join(hashes[:-1]).encode()).hexdigest()[:16],
+        graphs={graph: files[f"{graph}.onnx"] for graph in GRAPHS},
+        priors=Priors(**np.load(io.BytesIO(files[PRIORS]))),
+        vectors={
+            graph: {name: vectors[f"{graph}/{name}"] for name in (*inputs, *outputs)}
+            for graph, (inputs, outputs) in GRAPHS.items()
+        },
+    )

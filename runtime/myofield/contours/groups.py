@@ -1,0 +1,40 @@
+"""Statistics of many contours at once. `group` (N,) says which of `count` groups a value is in."""
+
+import numpy as np
+
+from myofield.arrays import Array
+
+
+def group_mean(values: Array, group: Array, count: int, weights: Array | None = None) -> Array:
+    """(count,), real or complex; zero for an empty group."""
+    total = np.maximum(np.bincount(group, weights, count), 1e-12)
+    values = values if weights is None else values * weights
+    if np.iscomplexobj(values):
+        return (np.bincount(group, values.real, count) + 1j * np.bincount(group, values.imag, count)) / total
+    return np.bincount(group, values, count) / total
+
+
+def group_quantiles(values: Array, group: Array, count: int, *shares: float) -> list[Array]:
+    """For each share, (count,) of values that are not negative; NaN for an empty group."""
+    stride = values.max(initial=0) + 1
+    ordered = np.append(np.sort(group * stride + values), 0)
+    sizes = np.bincount(group, minlength=count)
+    starts = np.cumsum(sizes) - sizes
+    offsets = np.where(sizes > 0, np.arange(count) * stride, np.nan)
+    return [ordered[starts + np.rint(s * (sizes - 1).clip(0)).astype(int)] - offsets for s in shares]
+
+
+def circle_centres(positions: Array, group: Array, count: int, weights: Array | None = None) -> Array:
+    """The centre (count,) of the circle through each group of complex positions, arcs included."""
+    centroid = group_mean(positions, group, count, weights)
+    offsets = positions - centroid[group]
+    squared = offsets.real**2 + offsets.imag**2
+    spread = group_mean(squared, group, count, weights) * 1.001 + 1e-9
+    stretch = group_mean(offsets**2, group, count, weights)
+    skew = group_mean(offsets * squared, group, count, weights)
+    return centroid + (spread * skew - stretch * skew.conj()) / (spread**2 - np.abs(stretch) ** 2)
+
+
+def turn_fraction(offsets: Array) -> Array:
+    """The direction of complex offsets, from 0 up to but excluding 1."""
+    return (np.angle(offsets) / (2 * np.pi) + 1 + 1e-9) % 1

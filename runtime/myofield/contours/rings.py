@@ -1,0 +1,40 @@
+"""The size and place of each short-axis contour."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.contours.groups import circle_centres, group_mean, turn_fraction
+
+OCTANTS = 8
+
+
+@dataclass(frozen=True)
+class Rings:
+    """Tables (phases, planes, 2), for the endocardium and the epicardium."""
+
+    drawn: Array
+    closed: Array
+    """Drawn all the way round."""
+    centre: Array
+    """Complex, in the plane's own axes."""
+    radius_mm: Array
+
+
+def measure_rings(positions: Array, group: Array, shape: tuple[int, int, int]) -> Rings:
+    """From complex positions (N,), and each one's index into the flattened tables."""
+    count = int(np.prod(shape))
+    sizes = np.bincount(group, minlength=count)
+    weights = None
+    for _ in range(2):  # the second time without the outliers of the first
+        centre = circle_centres(positions, group, count, weights)
+        offsets = positions - centre[group]
+        distance = np.abs(offsets)
+        radius = group_mean(distance, group, count, weights)
+        weights = 1 / (1 + ((distance - radius[group]) / (0.3 * radius[group] + 1)) ** 4)
+    cell = group * OCTANTS + (turn_fraction(offsets) * OCTANTS).astype(int)
+    filled = np.bincount(cell, minlength=count * OCTANTS).reshape(count, OCTANTS)
+    reached = (filled > sizes[:, None] / (5 * OCTANTS)).sum(axis=1)
+    closed = reached >= np.clip(sizes * 2 // 3, 3, OCTANTS)
+    return Rings(*(table.reshape(shape) for table in (sizes >= 3, closed, centre, radius)))

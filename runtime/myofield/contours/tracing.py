@@ -1,0 +1,42 @@
+"""Points that have been sorted into image planes: what label maps and point sets have in common."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.study import Plane
+
+PARALLEL_COSINE = np.cos(np.radians(3))
+
+
+@dataclass(frozen=True)
+class Tracing:
+    """N points of all phases, on S planes."""
+
+    points_mm: Array
+    """(N, 3)"""
+    kinds: Array
+    """(N,) of `PointKind`."""
+    phase: Array
+    """(N,)"""
+    plane: Array
+    """(N,)"""
+    planes: tuple[Plane, ...]
+    volume_slices: tuple[Plane, ...] = ()
+    """The input's own slices, if it was a 3D volume that was cut afresh along the heart's axis."""
+
+
+def plane_axes(normal: Array) -> Array:
+    """(2, 3): two directions in a plane, right-handed with its normal."""
+    first = np.cross(normal, np.eye(3)[np.abs(normal).argmin()])
+    first /= np.linalg.norm(first)
+    return np.stack([first, np.cross(normal, first)])
+
+
+def best_plane(points_mm: Array) -> Plane:
+    """By least squares, through the centroid of points (N, 3)."""
+    centroid = points_mm.mean(axis=0)
+    offsets = points_mm - centroid
+    normal = np.linalg.eigh(offsets.T @ offsets)[1][:, 0]
+    return Plane(centroid, normal * np.sign(normal[np.abs(normal).argmax()]))

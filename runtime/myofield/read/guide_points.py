@@ -1,0 +1,64 @@
+"""Guide points of the biv-me pipeline: rows of x, y, z, contour type, slice, weight and frame."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from myofield.errors import InputError
+from myofield.read.points import check_file_size
+from myofield.study import Phase, PointKind, PointSet, check_size
+
+KINDS = {
+    "SAX_LV_ENDOCARDIAL": PointKind.ENDOCARDIUM,
+    "LAX_LV_ENDOCARDIAL": PointKind.ENDOCARDIUM,
+    "SAX_LV_EPICARDIAL": PointKind.EPICARDIUM,
+    "LAX_LV_EPICARDIAL": PointKind.EPICARDIUM,
+    # The right ventricle's side of the septum is the left ventricle's outer surface.
+    "SAX_RV_SEPTUM": PointKind.EPICARDIUM,
+    "LAX_RV_SEPTUM": PointKind.EPICARDIUM,
+    "MITRAL_VALVE": PointKind.MITRAL_VALVE,
+    "AORTA_VALVE": PointKind.AORTIC_VALVE,
+}
+_ROW = re.compile(rb"(SAX|LAX)_[LR]V_")
+
+
+def is_guide_points(file: Path) -> bool:
+    """By name, so that a damaged phase is an error and not a gap; else by content."""
+    with file.open("rb") as stream:
+        return file.name.lower().startswith("gpfile") or bool(_ROW.search(stream.read(8192)))
+
+
+def _rows_by_frame(file: Path) -> dict[float, list[list[float]]]:
+    check_file_size(file)
+    frames: dict[float, list[list[float]]] = defaultdict(list)
+    text = file.read_text(encoding="utf-8-sig", errors="replace")
+    for number, line in enumerate(text.splitlines(), 1):
+        if not any(kind in line.upper() for kind in KINDS) or line.lstrip().startswith("#"):
+            continue
+        try:
+            x, y, z, kind, slice_id, weight, frame = line.replace('"', " ").split()[:7]
+            row = [float(x), float(y), float(z), KINDS[kind.upper()], int(float(slice_id))]
+            if float(weight) > 0:
+                frames[float(frame)].append(row)
+        except (ValueError, KeyError, OverflowError) as error:
+            raise InputError(
+                f"{file}, line {number}: expected x, y, z, contour type, slice, weight and frame, "
+                "with tabs or spaces between them and points for decimals"
+            ) from error
+    if not frames:
+        raise InputError(f"{file} holds no left-ventricular guide points as UTF-8 text")
+    return frames
+
+
+def read_guide_points(files: list[Path]) -> list[Phase]:
+    """A file holds one frame or several."""
+    phases, count = [], 0
+    for file in files:
+        for _, rows in sorted(_rows_by_frame(file).items()):
+            table = np.array(rows)
+            count += len(table)
+            phases.append(Phase(points=PointSet(table[:, :3], table[:, 3], table[:, 4])))
+            check_size(phases=len(phases), points=count)
+    return phases

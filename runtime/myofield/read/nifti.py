@@ -1,0 +1,81 @@
+"""NIfTI label maps."""
+
+import math
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.errors import InputError
+from myofield.study import LabelMap, Phase, check_size
+
+RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
+MM_PER_UNIT = {1: 1000.0, 3: 0.001}
+"""By NIfTI's code for the unit of length: metres and microns. Any other is taken as mm."""
+SAME_VIEW_COSINE = 0.999
+
+
+def _voxel_to_patient(header: Any) -> Array:
+    spacing = np.abs(header["pixdim"][1:4])
+    spacing = np.where(spacing > 0, spacing, 1)
+    sform, qform = header.get_sform(coded=True)[0], header.get_qform(coded=True)[0]
+    affine = next((a for a in (sform, qform) if a is not None), np.diag([*spacing, 1.0]))
+    # Some writers leave a unit sform in place, and put the true spacing only in pixdim.
+    if np.allclose(np.linalg.norm(affine[:3, :3], axis=0), 1, atol=1e-4) and not np.allclose(spacing, 1, atol=1e-4):
+        affine = qform if qform is not None else affine * [*spacing, 1]
+    scale = MM_PER_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
+    return RAS_TO_LPS @ np.diag([scale, scale, scale, 1]) @ affine
+
+
+def _frames(image: Any) -> list[LabelMap]:
+    if sum(length > 1 for length in image.shape[3:]) > 1:
+        raise InputError(f"the shape {image.shape} has more than one axis that could be time")
+    volume = np.asanyarray(image.dataobj).reshape(*(*image.shape, 1, 1)[:3], -1, order="F")
+    affine = _voxel_to_patient(image.header)
+    return [LabelMap(volume[..., frame], affine) for frame in range(volume.shape[3])]
+
+
+def _view(label_map: LabelMap) -> Array | None:
+    """The normal of a map that is a single slice."""
+    if 1 not in label_map.labels.shape:
+        return None
+    normal = np.cross(*np.delete(label_map.voxel_to_patient[:3, :3].T, label_map.labels.shape.index(1), 0))
+    return normal / np.linalg.norm(normal)
+
+
+def _same_view(a: LabelMap, b: LabelMap) -> bool:
+    first, second = _view(a), _view(b)
+    if first is None or second is None:
+        return first is second
+    apart_mm = first @ (a.voxel_to_patient - b.voxel_to_patient)[:3, 3]
+    return abs(first @ second) > SAME_VIEW_COSINE and abs(apart_mm) < 1
+
+
+def read_label_maps(files: list[Path]) -> list[Phase]:
+    """Volumes are phases, in order. Single slices in other planes are further views of them."""
+    import nibabel
+    from nibabel.filebasedimages import ImageFileError
+    from nibabel.spatialimages import HeaderDataError
+
+    views: list[list[LabelMap]] = []
+    voxels = 0
+    for file in files:
+        try:
+            image: Any = nibabel.load(file)
+            voxels += math.prod(image.shape)
+            check_size(voxels=voxels, phases=math.prod(image.shape[3:]))
+            frames = _frames(image)
+        except (InputError, ImageFileError, HeaderDataError, OSError, EOFError, ValueError, zlib.error) as error:
+            raise InputError(f"{file}: {error}") from error
+        if view := next((v for v in views if _same_view(v[0], frames[0])), None):
+            if len(frames) > 1:
+                raise InputError(f"{file} is a second cycle of the same view: give one study at a time")
+            view.extend(frames)
+        else:
+            views.append(frames)
+    counts = [len(view) for view in views]
+    if len(set(counts)) > 1:
+        raise InputError(f"the views have different numbers of phases: {counts}")
+    return [Phase(label_maps=maps) for maps in zip(*views, strict=True)]

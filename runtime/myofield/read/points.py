@@ -1,0 +1,50 @@
+"""Unlabelled contour points: one OBJ or PLY file for each phase."""
+
+from pathlib import Path
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.errors import InputError
+from myofield.study import Phase, PointSet, check_size
+
+MOST_FILE_BYTES = 256 * 2**20
+
+
+def check_file_size(file: Path) -> None:
+    if file.stat().st_size > MOST_FILE_BYTES:
+        raise InputError(f"{file} is larger than the limit of {MOST_FILE_BYTES >> 20} MiB")
+
+
+def _obj_vertices(file: Path) -> Array:
+    # Only the `v` lines matter, and a mesh library would take longer to import than the fit takes.
+    lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    rows = [line for line in map(str.lstrip, lines) if line.startswith(("v ", "v\t"))]
+    if not rows and any("\0" in line for line in lines):
+        raise ValueError("it is not UTF-8 text")
+    return np.loadtxt(rows, usecols=(1, 2, 3), ndmin=2) if rows else np.empty((0, 3))
+
+
+def _ply_vertices(file: Path) -> Array:
+    from trimesh.exchange.ply import load_ply
+
+    with file.open("rb") as stream:
+        loaded = load_ply(stream, skip_materials=True)
+    vertices = loaded.get("vertices", np.empty((0, 3)))
+    if len(vertices) != loaded["metadata"]["_ply_raw"]["vertex"]["length"]:
+        raise ValueError("it has fewer vertices than its header says")
+    return vertices
+
+
+def read_points(files: list[Path]) -> list[Phase]:
+    phases, count = [], 0
+    for file in files:
+        check_file_size(file)
+        try:
+            points = PointSet((_obj_vertices if file.suffix.lower() == ".obj" else _ply_vertices)(file))
+        except (InputError, ValueError, IndexError, KeyError, TypeError) as error:
+            raise InputError(f"cannot read the points in {file}: {error}") from error
+        count += len(points.points_mm)
+        check_size(points=count)
+        phases.append(Phase(points=points))
+    return phases

@@ -1,0 +1,55 @@
+"""A reconstruction: what comes out. All geometry is in DICOM patient coordinates (LPS, mm)."""
+
+from dataclasses import dataclass
+
+from myofield.arrays import Array, read_only
+
+
+@dataclass(frozen=True)
+class SliceShift:
+    """Adding `shift_mm` to the slice's contours puts them on the mesh."""
+
+    origin_mm: tuple[float, ...]
+    normal: tuple[float, ...]
+    shift_mm: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Report:
+    """The clinical numbers. ES, ESV and EF are None for a study of one phase."""
+
+    edv_ml: float
+    esv_ml: float | None
+    ef_percent: float | None
+    mass_g: float
+    ed_phase: int
+    es_phase: int | None
+    cavity_ml: tuple[float, ...]
+    wall_ml: tuple[float, ...]
+    contour_distance_mm: float
+    """The mean distance from the shifted contours to the surface."""
+    inferred_phases: tuple[int, ...]
+    """Phases without contours, whose shape comes from the others and the motion prior."""
+    slice_shifts: tuple[SliceShift, ...]
+    warnings: tuple[str, ...]
+    backend: str
+    bundle: str
+
+
+@dataclass(frozen=True, eq=False)
+class Reconstruction:
+    """A closed mesh of the wall, whose vertices follow the tissue through the phases."""
+
+    vertices_mm: Array
+    """(phases, V, 3), float32."""
+    faces: Array
+    """(F, 3), int32, anticlockwise from outside the wall."""
+    face_surfaces: Array
+    """(F,), uint8: 0 endocardium, 1 epicardium, 2 the basal rim."""
+    report: Report
+    stage_seconds: dict[str, float]
+    """Where the time went, by stage."""
+
+    def __post_init__(self) -> None:
+        for name, dtype in (("vertices_mm", "f4"), ("faces", "i4"), ("face_surfaces", "u1")):
+            object.__setattr__(self, name, read_only(getattr(self, name), dtype))

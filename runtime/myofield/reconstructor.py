@@ -1,0 +1,99 @@
+"""The whole job, in process."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.backends import open_backend
+from myofield.bundle import DEFAULT_BUNDLE, load_bundle
+from myofield.contours import Contours, extract_contours
+from myofield.cycle import check_phase_count, even_phases
+from myofield.fit import Fit, fit
+from myofield.measure import DENSITY_G_PER_ML, Volumes, extreme_phases, measure_volumes
+from myofield.reconstruction import Reconstruction, Report, SliceShift
+from myofield.register import Registration, register
+from myofield.study import Study
+from myofield.surface import build_meshes
+
+
+@contextmanager
+def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    seconds[stage] = seconds.get(stage, 0) + time.perf_counter() - start
+
+
+def _slice_shifts(contours: Contours, shifts_mm: Array) -> tuple[SliceShift, ...]:
+    planes = contours.tracing.planes
+    if contours.tracing.volume_slices:
+        planes = contours.tracing.volume_slices
+        shifts_mm = np.zeros((len(planes), 3))
+    return tuple(
+        SliceShift(*(tuple(vector.tolist()) for vector in (plane.origin_mm, plane.normal, shift)))
+        for plane, shift in zip(planes, shifts_mm, strict=True)
+    )
+
+
+class Reconstructor:
+    """Holds a bundle, open on a backend. Keep one for many studies; threads may share it."""
+
+    def __init__(self, *, bundle: str | os.PathLike[str] | None = None, backend: str = "auto") -> None:
+        self.bundle = load_bundle(Path(bundle or DEFAULT_BUNDLE))
+        self.backend = open_backend(self.bundle, backend)
+
+    def reconstruct(self, study: Study, *, phases: int | None = None) -> Reconstruction:
+        """A mesh for each phase of the study, or for this many `phases` evenly spaced from ED.
+
+        Raises `InputError` for a study that cannot be reconstructed soundly.
+        """
+        if phases is not None:
+            check_phase_count(phases, len(study.phases))
+        backend, priors = self.backend, self.bundle.priors
+        seconds: dict[str, float] = {}
+        with backend.working():
+            with _timed(seconds, "contours"):
+                contours = extract_contours(study)
+            with _timed(seconds, "register"):
+                registration = register(study, contours)
+            with _timed(seconds, "fit"):
+                fitted = fit(backend, priors, contours, registration)
+            tau, observed = registration.timing.tau, registration.timing.observed
+            with _timed(seconds, "surface"):
+                meshes = build_meshes(backend, priors, fitted, tau)
+            with _timed(seconds, "measure"):
+                volumes = measure_volumes(meshes)
+                ed, es = extreme_phases(volumes.cavity_ml, observed, ed_phase=study.ed_phase, es_phase=study.es_phase)
+            if phases is not None and es is not None:
+                with _timed(seconds, "cycle"):
+                    ed, (tau, es) = 0, even_phases(tau, phases, ed_phase=ed, es_phase=es)
+                    meshes = build_meshes(backend, priors, fitted, tau)
+                    volumes = measure_volumes(meshes)
+        report = self._report(contours, registration, fitted, tau, volumes, ed, es)
+        return Reconstruction(meshes.vertices_mm, meshes.faces, meshes.face_surfaces, report, seconds)
+
+    def _report(
+        self, contours: Contours, registration: Registration, fitted: Fit, tau: Array, volumes: Volumes, ed: int, es: int | None
+    ) -> Report:
+        cavity_ml = volumes.cavity_ml.tolist()
+        apart = np.abs((tau[:, None] - fitted.tau + 0.5) % 1 - 0.5).min(axis=1)
+        return Report(
+            edv_ml=cavity_ml[ed],
+            esv_ml=None if es is None else cavity_ml[es],
+            ef_percent=None if es is None else 100 * (1 - cavity_ml[es] / cavity_ml[ed]),
+            mass_g=DENSITY_G_PER_ML * float(volumes.wall_ml[ed]),
+            ed_phase=ed,
+            es_phase=es,
+            cavity_ml=tuple(cavity_ml),
+            wall_ml=tuple(volumes.wall_ml.tolist()),
+            contour_distance_mm=fitted.contour_distance_mm,
+            inferred_phases=tuple(np.flatnonzero(apart > 1e-6).tolist()),
+            slice_shifts=_slice_shifts(contours, fitted.shifts_mm),
+            warnings=registration.warnings,
+            backend=self.backend.name,
+            bundle=self.bundle.identity,
+        )

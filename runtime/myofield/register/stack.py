@@ -1,0 +1,92 @@
+"""Which way up the short-axis stack is, and where the ventricle's axis runs through it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.contours import Contours
+from myofield.ed_space import ENDO, EPI
+from myofield.errors import InputError
+from myofield.study import Plane, PointKind
+
+USUAL_SHIFT_MM = 2.0
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Positions are complex, in the axes that the stack's planes share."""
+
+    up: Array
+    """(3,), the planes' normal, towards the base."""
+    height_mm: Array
+    """(S,), of each plane along `up`."""
+    order: Array
+    """The planes of the stack that hold contours, from apex to base."""
+    spacing_mm: float
+    axis: Array
+    """(S,), where the long axis crosses each plane."""
+    shifts: Array
+    """(S,), what moves each plane's rings onto that axis."""
+    across: complex
+    """A unit direction in the planes that turns with the heart, whatever the patient's frame."""
+
+
+def _base_direction(contours: Contours, base_plane: Plane | None) -> float:
+    """1 if the base lies along the stack's normal, and -1 if against it."""
+    rings, tracing = contours.rings, contours.tracing
+    # A closed cavity marks a true ring; a lone outline may be the apex or a scrap of the base.
+    whole = (rings.closed & rings.closed[..., ENDO, None]) * contours.short_axis[:, None]
+    weights = whole / np.maximum(whole.sum(axis=1, keepdims=True), 1)
+    offsets = contours.offsets_mm[:, None]
+    middle = (weights * offsets).sum(axis=1, keepdims=True)
+    valve_mm = tracing.points_mm[tracing.kinds == PointKind.MITRAL_VALVE]
+    if base_plane or len(valve_mm):
+        centre = (whole * rings.centre).sum() / whole.sum()
+        inside_mm = contours.to_patient(np.array(centre), contours.short_axis.argmax())
+        inside_mm += ((whole * offsets).sum() / whole.sum() - inside_mm @ contours.stack_normal) * contours.stack_normal
+        normal = base_plane.normal if base_plane else contours.stack_normal
+        if abs(normal @ contours.stack_normal) < 0.7:
+            raise InputError("the stated base plane is more than 45 degrees from the short axis")
+        base_mm = base_plane.origin_mm if base_plane else valve_mm.mean(axis=0)
+        return 1 if ((base_mm - inside_mm) @ normal) * (normal @ contours.stack_normal) > 0 else -1
+    return 1 if (weights * (offsets - middle) * rings.radius_mm).sum() > 0 else -1
+
+
+def _robust_line(heights: Array, centres: Array, weights: Array) -> Array:
+    """Complex (intercept, slope), barely moved by a slice from a bad breath-hold."""
+    design, trust = np.column_stack([np.ones_like(heights), heights]), weights
+    for _ in range(8):
+        line = np.linalg.solve((design.T * trust) @ design + np.diag([0, 1e-6]), (design.T * trust) @ centres)
+        trust = weights / np.hypot(USUAL_SHIFT_MM, np.abs(design @ line - centres))
+    return line
+
+
+def orient_stack(contours: Contours, base_plane: Plane | None) -> Stack:
+    rings = contours.rings
+    direction = _base_direction(contours, base_plane)
+    height_mm = direction * contours.offsets_mm
+    used = np.flatnonzero(contours.short_axis & rings.drawn.any(axis=(0, 2)))
+    order = used[np.argsort(height_mm[used])]
+    gaps = np.diff(height_mm[order])
+
+    ringed = contours.short_axis & rings.closed[..., ENDO].any(axis=0)
+    below_base = contours.short_axis & (height_mm <= height_mm[ringed].max())
+    votes = rings.closed * below_base[:, None] * rings.radius_mm
+    seen = votes.sum(axis=(0, 2))
+    centres = (votes * rings.centre).sum(axis=(0, 2)) / np.maximum(seen, 1e-9)
+    middle = height_mm[order].mean()
+    intercept, slope = _robust_line(height_mm - middle, centres, np.sqrt(seen))
+    axis = intercept + slope * (height_mm - middle)
+
+    both = rings.closed.all(axis=2) & contours.short_axis
+    lopsided = (both * (rings.centre[..., ENDO] - rings.centre[..., EPI])).sum()
+    return Stack(
+        up=direction * contours.stack_normal,
+        height_mm=height_mm,
+        order=order,
+        spacing_mm=float(np.quantile(gaps, 0.5, method="lower")),
+        axis=axis,
+        shifts=np.where(seen > 0, axis - centres, 0) * (not contours.tracing.volume_slices),
+        across=lopsided / abs(lopsided) if abs(lopsided) > 1e-6 else 1,
+    )

@@ -1,0 +1,164 @@
+"""A study: what goes in. All geometry is in DICOM patient coordinates (LPS, mm)."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from myofield.arrays import Array, read_only
+from myofield.errors import InputError
+
+MOST_PHASES = 512
+MOST_POINTS = 10_000_000
+MOST_VOXELS = 1_000_000_000
+MOST_SLICES = 2048
+FARTHEST_MM = 100_000
+
+
+class PointKind(IntEnum):
+    UNLABELLED = 0
+    """On the endocardium or the epicardium; which is found from the geometry."""
+    ENDOCARDIUM = 1
+    EPICARDIUM = 2
+    MITRAL_VALVE = 3
+    AORTIC_VALVE = 4
+
+
+def _coordinates(values: Array, what: str, dtype: type) -> Array:
+    if not (np.abs(values) <= FARTHEST_MM).all():
+        raise InputError(f"{what} holds a value that is not finite or is beyond {FARTHEST_MM} mm")
+    return read_only(values, dtype)
+
+
+def check_size(*, phases: int = 0, points: int = 0, voxels: int = 0) -> None:
+    """Refuse a study that is past a limit. Readers call this before they load the data."""
+    limits = {"phases": (phases, MOST_PHASES), "points": (points, MOST_POINTS), "voxels": (voxels, MOST_VOXELS)}
+    for name, (count, limit) in limits.items():
+        if count > limit:
+            raise InputError(f"the study has {count:,} {name}; the limit is {limit:,}")
+
+
+@dataclass(frozen=True, eq=False)
+class LabelMap:
+    """A segmentation: a short-axis stack, one long-axis slice, or a 3D volume."""
+
+    labels: Array
+    """(I, J, K), whole numbers from 0, the background, to 65,535."""
+    voxel_to_patient: Array
+    """(4, 4), from the index of a voxel to its centre."""
+
+    def __post_init__(self) -> None:
+        labels, affine = np.asarray(self.labels), np.asarray(self.voxel_to_patient)
+        if labels.ndim != 3 or not labels.size:
+            raise InputError(f"a label map needs three axes, not the shape {labels.shape}")
+        if max(labels.shape) > MOST_SLICES:
+            raise InputError(f"a label map has the shape {labels.shape}; the limit is {MOST_SLICES} a side")
+        if labels.dtype.kind == "f" and (np.abs(labels - np.rint(labels)) < 1e-2).all():
+            labels = np.rint(labels)
+        elif labels.dtype.kind not in "iub":
+            raise InputError("the labels are not whole numbers: this is an image, not a segmentation")
+        largest = labels.max()
+        if labels.min() < 0 or largest > 65535:
+            raise InputError("labels must lie from 0 to 65,535: this is an image, not a segmentation")
+        if affine.shape != (4, 4):
+            raise InputError(f"a label map needs a 4 x 4 matrix, not the shape {affine.shape}")
+        affine = _coordinates(affine, "a label map's matrix", np.float64)
+        if np.linalg.svd(affine[:3, :3], compute_uv=False)[-1] < 1e-6:
+            raise InputError("a label map's matrix is singular")
+        object.__setattr__(self, "labels", read_only(labels, np.uint8 if largest < 256 else np.uint16))
+        object.__setattr__(self, "voxel_to_patient", affine)
+
+
+@dataclass(frozen=True, eq=False)
+class PointSet:
+    """Contour points on image planes, in any order."""
+
+    points_mm: Array
+    """(N, 3)"""
+    kinds: Array | None = None
+    """(N,) of `PointKind`; all unlabelled if absent."""
+    slice_ids: Array | None = None
+    """(N,), the same number for a slice in every phase. The planes are searched for if absent."""
+
+    def __post_init__(self) -> None:
+        points = np.asarray(self.points_mm)
+        if points.ndim != 2 or points.shape[1] != 3:
+            raise InputError(f"points need the shape (N, 3), not {points.shape}")
+        object.__setattr__(self, "points_mm", _coordinates(points, "a point", np.float32))
+        if self.kinds is not None and not np.isin(self.kinds, list(PointKind)).all():
+            raise InputError(f"point kinds must lie from 0 to {max(PointKind).value}")
+        for name, dtype in (("kinds", np.uint8), ("slice_ids", np.int32)):
+            if (values := getattr(self, name)) is not None:
+                if np.shape(values) != (len(points),):
+                    raise InputError(f"{name} needs one entry for each of the {len(points)} points")
+                object.__setattr__(self, name, read_only(values, dtype))
+
+
+@dataclass(frozen=True, eq=False)
+class Phase:
+    """What was drawn at one moment of the cycle. A phase with nothing in it is inferred."""
+
+    label_maps: tuple[LabelMap, ...] = ()
+    """One for each view."""
+    points: PointSet | None = None
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The values that mark the left ventricle in label maps."""
+
+    wall: int
+    cavity: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.wall <= 0 or self.cavity == self.wall or (self.cavity or 0) < 0:
+            raise InputError("the wall's and the cavity's labels must be positive and differ")
+        object.__setattr__(self, "cavity", self.cavity or None)
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    origin_mm: Array
+    """(3,), any point on the plane."""
+    normal: Array
+    """(3,), scaled here to length 1."""
+
+    def __post_init__(self) -> None:
+        for name in ("origin_mm", "normal"):
+            if np.shape(getattr(self, name)) != (3,):
+                raise InputError(f"a plane's {name} needs three numbers")
+            values = _coordinates(np.asarray(getattr(self, name)), f"a plane's {name}", np.float64)
+            object.__setattr__(self, name, values)
+        length = np.linalg.norm(self.normal)
+        if length < 1e-9:
+            raise InputError("a plane's normal cannot be zero")
+        if abs(length - 1) > 1e-12:
+            object.__setattr__(self, "normal", read_only(self.normal / length))
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """One heart beat. Whatever is left as None is found from the contours."""
+
+    phases: tuple[Phase, ...]
+    """Evenly spaced in time and starting anywhere in the cycle; or just ED and ES."""
+    labels: Labels | None = None
+    ed_phase: int | None = None
+    es_phase: int | None = None
+    base_plane: Plane | None = None
+    """Where the wall ends at ED."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "phases", tuple(self.phases))
+        if not self.phases:
+            raise InputError("the study has no phases")
+        check_size(
+            phases=len(self.phases),
+            points=sum(len(phase.points.points_mm) for phase in self.phases if phase.points),
+            voxels=sum(view.labels.size for phase in self.phases for view in phase.label_maps),
+        )
+        for name, phase in (("ED", self.ed_phase), ("ES", self.es_phase)):
+            if phase is not None and not 0 <= phase < len(self.phases):
+                raise InputError(f"{name} is phase {phase}, but phases run from 0 to {len(self.phases) - 1}")
+        if self.es_phase is not None and (self.ed_phase == self.es_phase or len(self.phases) == 1):
+            raise InputError("ED and ES cannot be the same phase")

@@ -1,0 +1,68 @@
+"""Sample the shape network on a grid whose top face is the ventricle's base."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from myofield.arrays import Array, lengths
+from myofield.backends.interface import Backend
+from myofield.ed_space import BASE, BASE_Z, ENDO, EPI
+
+STEP = 0.05
+"""In ED-space units, about 2 mm in an adult."""
+REFINEMENT = 3
+HALF_WIDTH, FLOOR_Z = 1.35, -1.4
+"""Room for an aneurysm, or an apex well off the axis."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """On the backend."""
+
+    points: Array
+    """(X, Y, Z, 3) in ED-space. The last layer along Z lies on the base."""
+    fields: Array
+    """(X, Y, Z, 2), ENDO and EPI. Exact near a surface, and interpolated elsewhere."""
+
+
+def _query(backend: Backend, points: Array, shape_code: Array) -> Array:
+    xp = backend.xp
+    (fields,) = backend.run_in_batches("shape", points=xp.reshape(points, (1, -1, 3)), shape_code=shape_code)
+    return xp.reshape(fields, points.shape)
+
+
+def _upsampled(backend: Backend, values: Array) -> Array:
+    """(X, Y, Z, C), interpolated linearly along the first three axes."""
+    xp = backend.xp
+    for _ in range(3):  # each pass refines the third axis, and makes it the first
+        count = values.shape[2]
+        position = np.arange((count - 1) * REFINEMENT + 1) / REFINEMENT
+        weights = backend.to_device(np.maximum(0, 1 - np.abs(position[:, None] - np.arange(count))))
+        rows = xp.permute_dims(values, (2, 0, 1, 3))
+        values = xp.reshape(weights @ xp.reshape(rows, (count, -1)), (-1, *rows.shape[1:]))
+    return values
+
+
+def sample_grid(backend: Backend, shape_code: Array, step: float) -> Grid:
+    """Query a coarse grid everywhere, then a fine one only near the surfaces."""
+    xp, coarse = backend.xp, step * REFINEMENT
+    across = np.linspace(-HALF_WIDTH, HALF_WIDTH, round(2 * HALF_WIDTH / coarse) + 1)
+    up = backend.to_device(np.linspace(0, 1, round((BASE_Z - FLOOR_Z) / coarse) + 1))
+    columns = backend.to_device(np.stack(np.meshgrid(across, across, indexing="ij"), axis=-1))
+    top = xp.full_like(columns[..., :1], BASE_Z)
+    for _ in range(3):
+        above = _query(backend, xp.concat([columns, top], axis=-1), shape_code)[..., BASE : BASE + 1]
+        top = xp.clip(top - above, BASE_Z - 0.7, BASE_Z + 0.7)
+    z = (FLOOR_Z + (top - FLOOR_Z) * up)[..., None]
+    points = xp.concat([xp.broadcast_to(columns[:, :, None, :], (*z.shape[:3], 2)), z], axis=-1)
+    # Far from any training point the fields mean nothing, so no surface may lie in the corners.
+    beyond = lengths(points[..., :2])[..., None] - HALF_WIDTH + step
+    fields = xp.maximum(_query(backend, points, shape_code)[..., :2], beyond)
+
+    points, fields = _upsampled(backend, points), _upsampled(backend, fields)
+    flat = xp.reshape(fields, (-1, 2))
+    near = xp.minimum(xp.abs(flat[:, ENDO]), xp.abs(flat[:, EPI])) < step
+    exact = _query(backend, xp.take(xp.reshape(points, (-1, 3)), xp.nonzero(near)[0], axis=0), shape_code)
+    rank = xp.clip(xp.cumulative_sum(xp.astype(near, xp.int32), dtype=xp.int32) - 1, 0, None)
+    flat = xp.where(near[:, None], xp.take(exact[:, :2], rank, axis=0), flat)
+    return Grid(points, xp.reshape(flat, fields.shape))
