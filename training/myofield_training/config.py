@@ -61,13 +61,14 @@ class MotionConfig(Schedule):
 
 
 class LossConfig(_Section):
-    """The weights of Eq. 7, and of the loss on known displacements."""
+    """The weights of Eq. 7, and of the losses on known displacements and on folding."""
 
     sdf: float
     pointwise: float
     pairwise: float
     code: float
     displacement: float
+    folding: float
     distortion_tolerance: float
 
 

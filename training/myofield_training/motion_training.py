@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from myofield.arrays import Array
 from myofield_training.codes import CodeTable
@@ -11,7 +11,9 @@ from myofield_training.cohort import Cohort
 from myofield_training.config import Config
 from myofield_training.loop import Losses, optimise
 from myofield_training.losses import (
+    PROBES,
     code_loss,
+    folding_loss,
     displacement_loss,
     pairwise_loss,
     pointwise_loss,
@@ -22,6 +24,10 @@ from myofield_training.sampling import surface_samples, tissue_samples
 from myofield_training.shape_model import principal_axes
 from myofield_training.shape_training import ShapeDecoder
 from myofield_training.soap import Soap
+
+FOLDING_POINTS = 8
+CODE_NOISE = 0.8
+"""Of a code's own size, in its finer entries."""
 
 
 def _displacement_components(cohort: Cohort, count: int) -> Array:
@@ -41,6 +47,16 @@ class MotionDecoder(nn.Module):
         self.codes = CodeTable(_displacement_components(cohort, config.motion.code_size))
         self.network = MotionNetwork(config.motion)
         train_in_bfloat16(self.network, config.bfloat16)
+
+    def _folding(self, points: Tensor, codes: Tensor, tau: Tensor) -> Tensor:
+        """At codes beyond the training set's, since a fit to real contours goes there too."""
+        some = slice(max(1, len(points) // 2))
+        points, codes, tau = points[some, :FOLDING_POINTS], codes[some], tau[some]
+        size = (codes / self.codes.scale).square().mean(dim=1, keepdim=True).sqrt()
+        codes = codes * (1 + 0.3 * torch.rand_like(size))
+        codes = codes + CODE_NOISE * size * self.codes.scale * (1 - self.codes.scale) * torch.randn_like(codes)
+        moved = self.network((points[:, :, None] + PROBES).flatten(1, 2), codes, tau)
+        return folding_loss(moved.unflatten(1, (-1, len(PROBES))))
 
     def forward(self) -> Losses:
         """Eq. 7 and its terms, on a random batch of phases."""
@@ -63,6 +79,8 @@ class MotionDecoder(nn.Module):
         if cohort.tracked:
             points, truth = tissue_samples(walls, self.shape.walls[sequences], schedule.points // 2)
             terms["displacement"] = displacement_loss(self.network(points, motion_codes, tau), truth)
+        if weights.folding:
+            terms["folding"] = self._folding(samples.points, motion_codes.detach(), tau)
         total = sum(getattr(weights, name) * term for name, term in terms.items())
         # ED shapes stay in the batch, or the fields would drift where no phase is sampled.
         at_rest, _ = self.shape(max(1, schedule.batch // 4), schedule.points)

@@ -38,13 +38,13 @@ SCHEDULE = (
 """Fixed, so that results are deterministic and a GPU never waits for a decision on the host."""
 DAMPING = 0.3
 """Levenberg-Marquardt's, as a share of the priors."""
-POSE_SPREAD = np.array([0.2, 0.2, 0.2, 0.15, 0.15, 0.1, 0.1])
+POSE_SPREAD = np.array([0.1, 0.1, 0.1, 0.003, 0.02, 0.05, 0.05])
 SHIFT_SPREAD_MM = 2.0
 """The scale of a Student's t: most breath-holds agree to this, and a few are ten times as far."""
 SHIFT_FREEDOM = 3
 FREE_MOTION_SHARE = 0.1
 """Of the PCA's own variance, that each phase may add: real cycles are less tidy than the PCA's."""
-FREE_MOTION_AT_ED = 0.3
+FREE_MOTION_AT_ED = 0.05
 
 
 @dataclass(frozen=True)

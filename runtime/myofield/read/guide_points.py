@@ -1,11 +1,11 @@
 """Guide points of the biv-me pipeline: rows of x, y, z, contour type, slice, weight and frame."""
 
 import re
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
+from myofield.arrays import Array
 from myofield.errors import InputError
 from myofield.read.points import check_file_size
 from myofield.study import Phase, PointKind, PointSet, check_size
@@ -30,9 +30,10 @@ def is_guide_points(file: Path) -> bool:
         return file.name.lower().startswith("gpfile") or bool(_ROW.search(stream.read(8192)))
 
 
-def _rows_by_frame(file: Path) -> dict[float, list[list[float]]]:
+def _rows(file: Path) -> Array:
+    """(N, 6): x, y, z, kind, slice and frame."""
     check_file_size(file)
-    frames: dict[float, list[list[float]]] = defaultdict(list)
+    rows = []
     text = file.read_text(encoding="utf-8-sig", errors="replace")
     for number, line in enumerate(text.splitlines(), 1):
         if not any(kind in line.upper() for kind in KINDS) or line.lstrip().startswith("#"):
@@ -41,23 +42,33 @@ def _rows_by_frame(file: Path) -> dict[float, list[list[float]]]:
             x, y, z, kind, slice_id, weight, frame = line.replace('"', " ").split()[:7]
             row = [float(x), float(y), float(z), KINDS[kind.upper()], int(float(slice_id))]
             if float(weight) > 0:
-                frames[float(frame)].append(row)
+                rows.append([*row, int(float(frame))])
         except (ValueError, KeyError, OverflowError) as error:
             raise InputError(
                 f"{file}, line {number}: expected x, y, z, contour type, slice, weight and frame, "
                 "with tabs or spaces between them and points for decimals"
             ) from error
-    if not frames:
+    if not rows:
         raise InputError(f"{file} holds no left-ventricular guide points as UTF-8 text")
-    return frames
+    return np.array(rows)
+
+
+def _frames(table: Array) -> list[Array]:
+    """A file is several frames if it draws one slice in several.
+
+    The frame column alone does not say: the pipeline writes 1.0 there for some views of any frame.
+    """
+    if len(np.unique(table[:, 4:], axis=0)) == len(np.unique(table[:, 4])):
+        return [table]
+    frames = np.unique(table[:, 5])
+    check_size(phases=len(frames))
+    return [table[table[:, 5] == frame] for frame in frames]
 
 
 def read_guide_points(files: list[Path]) -> list[Phase]:
-    """A file holds one frame or several."""
     phases, count = [], 0
     for file in files:
-        for _, rows in sorted(_rows_by_frame(file).items()):
-            table = np.array(rows)
+        for table in _frames(_rows(file)):
             count += len(table)
             phases.append(Phase(points=PointSet(table[:, :3], table[:, 3], table[:, 4])))
             check_size(phases=len(phases), points=count)

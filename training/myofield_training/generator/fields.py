@@ -7,7 +7,7 @@ from myofield_training.walls import AZIMUTH
 
 _WAVES = np.arange(11)
 _SMOOTH = np.exp(-(_WAVES**2) / 6)
-_ROUGH = 1 / (1 + (_WAVES / 8.5) ** 6)
+_ROUGH = 1 / (1 + (_WAVES / 7.5) ** 6)
 _SPECTRA = np.stack([_SMOOTH / np.linalg.norm(_SMOOTH), _ROUGH / np.linalg.norm(_ROUGH)])
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from myofield.arrays import Array
-from myofield.ed_space import ENDO
+from myofield.ed_space import ENDO, EPI
 from myofield_training.generator.fields import random_field, rim_field
 from myofield_training.generator.shapes import DIAGNOSES, Anatomy
 from myofield_training.walls import AZIMUTH
@@ -63,16 +63,19 @@ def random_cycle(rng: np.random.Generator, anatomy: Anatomy, phases: int) -> Arr
     descent = 0.0 if rng.random() < 0.3 else ejection * rng.uniform(0.12, 0.38)
     apex_rise = rng.normal(0.02, 0.035) * (0.3 + ejection)
     obliteration = ejection**2 * min(rng.exponential(0.11), 0.3) * (1 - anatomy.scar[0].mean())
+    # Past this the cavity closes from the sides: the apex's own tissue cannot stretch further.
+    apex_mm = (ed[ENDO, 0, :, 2] - ed[EPI, 0, :, 2]).mean()
+    obliteration = min(obliteration, 1.3 * apex_mm / anatomy.length_mm)
     shortening = 1 - beat * (descent + apex_rise)
     contractility = (1 - rng.uniform(0.7, 1.3) * anatomy.scar) * (
-        1 + rng.normal(0.1, 0.2) * (1 - 2 * height[:, None])
+        1 + rng.normal(0.12, 0.22) * (1 - 2 * height[:, None])
     )
     # The strength that gives the chosen EF, were the cavity a cylinder.
     weight = endo_mm**2 * np.gradient(height)[:, None]
     remaining = (1 - ejection) / (1 - descent - apex_rise - 0.3 * obliteration)
     strength = (1 - np.sqrt(remaining)) / np.average(contractility, weights=weight)
     endo_now = endo_mm * (1 - strength * contractility * local_beat)
-    endo_now = _at_least(endo_now, 0.05 * endo_mm)
+    endo_now = _at_least(endo_now, 0.08 * endo_mm)
     swelling = 1 + beat * (rng.triangular(*WALL_VOLUME_RATIO) - 1) * min(1, 0.4 + ejection)
     epi_now = np.sqrt(endo_now**2 + (epi_mm**2 - endo_mm**2).clip(0) * swelling / shortening)
 

@@ -64,7 +64,7 @@ class Anatomy:
 
 def _profile(rng: np.random.Generator) -> tuple[Array, Array]:
     """Height and width of the rows of a truncated superellipse, spaced evenly along it."""
-    angle = np.linspace(0, np.radians(rng.triangular(85, 108, 135)), 400)
+    angle = np.linspace(0, np.radians(rng.triangular(85, 108, 140)), 400)
     bluntness = rng.uniform(0.55, 1.15)
     height = (1 - np.cos(angle)) / (1 - np.cos(angle[-1]))
     width = np.sin(angle) ** bluntness * (1 - rng.uniform(0, 0.25) * (1 - height) ** 2)
@@ -93,7 +93,7 @@ def random_anatomy(rng: np.random.Generator, diagnosis: str | None = None) -> An
         )
 
     log_thickness = random_field(rng, height, width, THICKNESS_RMS * roughness)
-    log_thickness -= rng.uniform(0, 0.6) * np.exp(-((height[:, None] / 0.15) ** 2))
+    log_thickness -= rng.uniform(0, 0.45) * np.exp(-((height[:, None] / 0.15) ** 2))
     log_thickness -= rng.uniform(-0.2, 0.7) * np.exp(-(((1 - height[:, None]) / 0.12) ** 2))
     bulge = random_field(rng, height, width, OUTLINE_RMS * roughness)
     scar = np.zeros_like(bulge)
@@ -114,7 +114,7 @@ def random_anatomy(rng: np.random.Generator, diagnosis: str | None = None) -> An
     thickness = 0.04 + (rng.uniform(*ranges.thickness_in_radii) - 0.04) * np.exp(log_thickness)
 
     # The cavity is the outline shrunk across and along the axis, so the two never cross.
-    apex_thickness = min(thickness[0].mean(), 0.3 * length)
+    apex_thickness = np.clip(thickness[0].mean(), 0.08, 0.3 * length)
     epi_radius = width[:, None] * np.exp(bulge / np.maximum(width[:, None], 0.6))
     shrink = thickness / np.maximum(epi_radius, 0.75) * np.sqrt(np.tanh(2 * width[:, None]))
     endo_radius = epi_radius * (1 - 0.8 * np.tanh(1.04 * shrink / 0.8))
