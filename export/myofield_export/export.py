@@ -26,7 +26,9 @@ CHECKED_SIZES = [(1, 1), (3, 64), (1, 1001)]
 """Phases and points. An exporter can fix a size silently, so none is the size it was traced at."""
 
 
-def _random_inputs(checkpoint: Checkpoint, graph: str, phases: int, points: int) -> dict[str, Array]:
+def _random_inputs(
+    checkpoint: Checkpoint, graph: str, phases: int, points: int
+) -> dict[str, Array]:
     rng, priors = np.random.default_rng([phases, points]), checkpoint.priors
     phases = phases if "tau" in GRAPHS[graph].inputs else 1
     tau = rng.random(phases)
@@ -44,7 +46,9 @@ def _random_inputs(checkpoint: Checkpoint, graph: str, phases: int, points: int)
 
 def _vectors(checkpoint: Checkpoint, graph: str, size: tuple[int, int]) -> dict[str, Array]:
     inputs = _random_inputs(checkpoint, graph, *size)
-    outputs = reference_outputs(checkpoint, graph, {k: torch.from_numpy(v) for k, v in inputs.items()})
+    outputs = reference_outputs(
+        checkpoint, graph, {k: torch.from_numpy(v) for k, v in inputs.items()}
+    )
     return inputs | {k: v.numpy() for k, v in zip(GRAPHS[graph].outputs, outputs, strict=True)}
 
 
@@ -90,7 +94,9 @@ def export_bundle(checkpoint: Checkpoint, folder: Path) -> None:
             "shape_code_size": checkpoint.config.shape.code_size,
             "motion_code_size": checkpoint.config.motion.code_size,
             "training_data": checkpoint.training_data,
-            "sha256": {p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(draft.iterdir())},
+            "sha256": {
+                p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(draft.iterdir())
+            },
         }
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 

@@ -81,7 +81,9 @@ def _chosen_field(raw: Tensor, field: Tensor) -> tuple[Tensor, Tensor]:
     endo, epi, base = field.split(1, dim=-1)
     thickness = raw[..., :1]
     slope = (1 + thickness / (thickness * thickness + THICKNESS_KNEE**2).sqrt()) / 2
-    return (wall_fields(raw) * field).sum(dim=-1), torch.cat([endo * slope, endo + epi, base], dim=-1)
+    return (wall_fields(raw) * field).sum(dim=-1), torch.cat(
+        [endo * slope, endo + epi, base], dim=-1
+    )
 
 
 class Graphs(nn.Module):
@@ -102,7 +104,9 @@ class Graphs(nn.Module):
     def shape(self, points: Tensor, shape_code: Tensor) -> tuple[Tensor]:
         return (wall_fields(_run(self.shape_stage, points, shape_code).output),)
 
-    def shape_gradient(self, points: Tensor, field: Tensor, shape_code: Tensor) -> tuple[Tensor, ...]:
+    def shape_gradient(
+        self, points: Tensor, field: Tensor, shape_code: Tensor
+    ) -> tuple[Tensor, ...]:
         shape = _run(self.shape_stage, points, shape_code)
         value, cotangent = _chosen_field(shape.output, field)
         return value, shape.to_points(cotangent)[0]
@@ -110,7 +114,9 @@ class Graphs(nn.Module):
     def motion(self, points: Tensor, motion_codes: Tensor, tau: Tensor) -> tuple[Tensor]:
         return (self._move(points, motion_codes, tau)[0],)
 
-    def motion_gradient(self, points: Tensor, motion_codes: Tensor, tau: Tensor) -> tuple[Tensor, ...]:
+    def motion_gradient(
+        self, points: Tensor, motion_codes: Tensor, tau: Tensor
+    ) -> tuple[Tensor, ...]:
         moved, passes = self._move(points, motion_codes, tau)
         rows = torch.eye(3)[:, None, None]
         for stage in passes[::-1]:

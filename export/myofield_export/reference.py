@@ -6,7 +6,9 @@ from torch import Tensor
 from myofield_training.checkpoint import Checkpoint
 
 
-def reference_outputs(checkpoint: Checkpoint, graph: str, inputs: dict[str, Tensor]) -> list[Tensor]:
+def reference_outputs(
+    checkpoint: Checkpoint, graph: str, inputs: dict[str, Tensor]
+) -> list[Tensor]:
     """The outputs of `graph`, in the order of `myofield.bundle.GRAPHS`."""
     phases, count, _ = inputs["points"].shape
 
@@ -23,7 +25,9 @@ def reference_outputs(checkpoint: Checkpoint, graph: str, inputs: dict[str, Tens
     if graph == "motion":
         outputs = [moved[:, 0]]
     elif graph == "motion_gradient":
-        rows = [torch.autograd.grad(moved[..., i].sum(), points, retain_graph=True)[0] for i in range(3)]
+        rows = [
+            torch.autograd.grad(moved[..., i].sum(), points, retain_graph=True)[0] for i in range(3)
+        ]
         outputs = [moved[:, 0], torch.cat(rows, dim=1)]
     else:
         codes.insert(0, per_point("shape_code"))

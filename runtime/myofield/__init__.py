@@ -3,7 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from myofield.errors import BackendError, BundleError, FitError, InputError, MyofieldError, ServerError
+from myofield.errors import (
+    BackendError,
+    BundleError,
+    FitError,
+    InputError,
+    MyofieldError,
+    ServerError,
+)
 from myofield.read import read_study
 from myofield.reconstruction import Reconstruction, Report, SliceShift
 from myofield.study import LabelMap, Labels, Phase, Plane, PointKind, PointSet, Study
@@ -14,8 +21,26 @@ if TYPE_CHECKING:
     from myofield.service.client import Client
 
 __all__ = [
-    "BackendError", "BundleError", "Client", "FitError", "InputError", "LabelMap", "Labels", "MyofieldError", "Phase", "Plane",
-    "PointKind", "PointSet", "Reconstruction", "Reconstructor", "Report", "ServerError", "SliceShift", "Study", "read_study", "write_reconstruction",
+    "BackendError",
+    "BundleError",
+    "Client",
+    "FitError",
+    "InputError",
+    "LabelMap",
+    "Labels",
+    "MyofieldError",
+    "Phase",
+    "Plane",
+    "PointKind",
+    "PointSet",
+    "Reconstruction",
+    "Reconstructor",
+    "Report",
+    "ServerError",
+    "SliceShift",
+    "Study",
+    "read_study",
+    "write_reconstruction",
 ]
 
 # A client need not load ONNX Runtime, nor a reconstructor gRPC.

@@ -13,6 +13,10 @@ class FitError(InputError):
     """No ventricle that the model knows explains the contours."""
 
 
+class TopologyError(FitError):
+    """The fitted wall is not one closed cup, or its motion folds."""
+
+
 class BundleError(MyofieldError):
     """The bundle is missing, damaged or from a newer release."""
 

@@ -33,9 +33,15 @@ def measure_volumes(meshes: Meshes) -> Volumes:
     return Volumes(np.array(cavity_ml), np.array(wall_ml))
 
 
-def extreme_phases(cavity_ml: Array, observed: Array, *, ed_phase: int | None, es_phase: int | None) -> tuple[int, int | None]:
+def extreme_phases(
+    cavity_ml: Array, observed: Array, *, ed_phase: int | None, es_phase: int | None
+) -> tuple[int, int | None]:
     """ED and ES: those stated, or else the observed phases of the largest and smallest cavity."""
-    largest_first = [int(p) for p in np.argsort(-cavity_ml, kind="stable") if observed[p] and p not in (ed_phase, es_phase)]
+    largest_first = [
+        int(p)
+        for p in np.argsort(-cavity_ml, kind="stable")
+        if observed[p] and p not in (ed_phase, es_phase)
+    ]
     if ed_phase is None:
         ed_phase = largest_first.pop(0)
     if es_phase is None and largest_first:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,19 +13,24 @@ from myofield.backends import open_backend
 from myofield.bundle import DEFAULT_BUNDLE, load_bundle
 from myofield.contours import Contours, extract_contours
 from myofield.cycle import check_phase_count, even_phases
+from myofield.errors import TopologyError
 from myofield.fit import Fit, fit
 from myofield.measure import DENSITY_G_PER_ML, Volumes, extreme_phases, measure_volumes
 from myofield.reconstruction import Reconstruction, Report, SliceShift
 from myofield.register import Registration, register
 from myofield.study import Study
-from myofield.surface import build_meshes
+from myofield.surface import Meshes, build_meshes
+
+STIFFNESSES = (1, 1.6, 2.5, 4, 7)
 
 
 @contextmanager
 def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
     start = time.perf_counter()
-    yield
-    seconds[stage] = seconds.get(stage, 0) + time.perf_counter() - start
+    try:
+        yield
+    finally:
+        seconds[stage] = seconds.get(stage, 0) + time.perf_counter() - start
 
 
 def _slice_shifts(contours: Contours, shifts_mm: Array) -> tuple[SliceShift, ...]:
@@ -42,7 +47,9 @@ def _slice_shifts(contours: Contours, shifts_mm: Array) -> tuple[SliceShift, ...
 class Reconstructor:
     """Holds a bundle, open on a backend. Keep one for many studies; threads may share it."""
 
-    def __init__(self, *, bundle: str | os.PathLike[str] | None = None, backend: str = "auto") -> None:
+    def __init__(
+        self, *, bundle: str | os.PathLike[str] | None = None, backend: str = "auto"
+    ) -> None:
         self.bundle = load_bundle(Path(bundle or DEFAULT_BUNDLE))
         self.backend = open_backend(self.bundle, backend)
 
@@ -60,24 +67,52 @@ class Reconstructor:
                 contours = extract_contours(study)
             with _timed(seconds, "register"):
                 registration = register(study, contours)
-            with _timed(seconds, "fit"):
-                fitted = fit(backend, priors, contours, registration)
+            fitted, meshes = self._fit_and_mesh(contours, registration, seconds)
             tau, observed = registration.timing.tau, registration.timing.observed
-            with _timed(seconds, "surface"):
-                meshes = build_meshes(backend, priors, fitted, tau)
             with _timed(seconds, "measure"):
                 volumes = measure_volumes(meshes)
-                ed, es = extreme_phases(volumes.cavity_ml, observed, ed_phase=study.ed_phase, es_phase=study.es_phase)
+                ed, es = extreme_phases(
+                    volumes.cavity_ml, observed, ed_phase=study.ed_phase, es_phase=study.es_phase
+                )
             if phases is not None and es is not None:
                 with _timed(seconds, "cycle"):
                     ed, (tau, es) = 0, even_phases(tau, phases, ed_phase=ed, es_phase=es)
                     meshes = build_meshes(backend, priors, fitted, tau)
                     volumes = measure_volumes(meshes)
         report = self._report(contours, registration, fitted, tau, volumes, ed, es)
-        return Reconstruction(meshes.vertices_mm, meshes.faces, meshes.face_surfaces, report, seconds)
+        return Reconstruction(
+            meshes.vertices_mm, meshes.faces, meshes.face_surfaces, report, seconds
+        )
+
+    def _fit_and_mesh(
+        self, contours: Contours, registration: Registration, seconds: dict[str, float]
+    ) -> tuple[Fit, Meshes]:
+        """The closest fit that is one closed wall, and whose motion does not fold."""
+
+        def attempt(stiffness: float) -> tuple[Fit, Meshes]:
+            with _timed(seconds, "fit"):
+                fitted = fit(
+                    self.backend, self.bundle.priors, contours, registration, stiffness=stiffness
+                )
+            with _timed(seconds, "surface"):
+                return fitted, build_meshes(
+                    self.backend, self.bundle.priors, fitted, registration.timing.tau
+                )
+
+        for stiffness in STIFFNESSES[:-1]:
+            with suppress(TopologyError):
+                return attempt(stiffness)
+        return attempt(STIFFNESSES[-1])
 
     def _report(
-        self, contours: Contours, registration: Registration, fitted: Fit, tau: Array, volumes: Volumes, ed: int, es: int | None
+        self,
+        contours: Contours,
+        registration: Registration,
+        fitted: Fit,
+        tau: Array,
+        volumes: Volumes,
+        ed: int,
+        es: int | None,
     ) -> Report:
         cavity_ml = volumes.cavity_ml.tolist()
         apart = np.abs((tau[:, None] - fitted.tau + 0.5) % 1 - 0.5).min(axis=1)

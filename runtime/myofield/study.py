@@ -11,6 +11,7 @@ from myofield.errors import InputError
 MOST_PHASES = 512
 MOST_POINTS = 10_000_000
 MOST_VOXELS = 1_000_000_000
+MOST_VIEWS = 64
 MOST_SLICES = 2048
 FARTHEST_MM = 100_000
 
@@ -30,9 +31,14 @@ def _coordinates(values: Array, what: str, dtype: type) -> Array:
     return read_only(values, dtype)
 
 
-def check_size(*, phases: int = 0, points: int = 0, voxels: int = 0) -> None:
+def check_size(*, phases: int = 0, points: int = 0, voxels: int = 0, views: int = 0) -> None:
     """Refuse a study that is past a limit. Readers call this before they load the data."""
-    limits = {"phases": (phases, MOST_PHASES), "points": (points, MOST_POINTS), "voxels": (voxels, MOST_VOXELS)}
+    limits = {
+        "phases": (phases, MOST_PHASES),
+        "points": (points, MOST_POINTS),
+        "voxels": (voxels, MOST_VOXELS),
+        "views": (views, MOST_VIEWS),
+    }
     for name, (count, limit) in limits.items():
         if count > limit:
             raise InputError(f"the study has {count:,} {name}; the limit is {limit:,}")
@@ -52,20 +58,28 @@ class LabelMap:
         if labels.ndim != 3 or not labels.size:
             raise InputError(f"a label map needs three axes, not the shape {labels.shape}")
         if max(labels.shape) > MOST_SLICES:
-            raise InputError(f"a label map has the shape {labels.shape}; the limit is {MOST_SLICES} a side")
+            raise InputError(
+                f"a label map has the shape {labels.shape}; the limit is {MOST_SLICES} a side"
+            )
         if labels.dtype.kind == "f" and (np.abs(labels - np.rint(labels)) < 1e-2).all():
             labels = np.rint(labels)
         elif labels.dtype.kind not in "iub":
-            raise InputError("the labels are not whole numbers: this is an image, not a segmentation")
+            raise InputError(
+                "the labels are not whole numbers: this is an image, not a segmentation"
+            )
         largest = labels.max()
         if labels.min() < 0 or largest > 65535:
-            raise InputError("labels must lie from 0 to 65,535: this is an image, not a segmentation")
+            raise InputError(
+                "labels must lie from 0 to 65,535: this is an image, not a segmentation"
+            )
         if affine.shape != (4, 4):
             raise InputError(f"a label map needs a 4 x 4 matrix, not the shape {affine.shape}")
         affine = _coordinates(affine, "a label map's matrix", np.float64)
         if np.linalg.svd(affine[:3, :3], compute_uv=False)[-1] < 1e-6:
             raise InputError("a label map's matrix is singular")
-        object.__setattr__(self, "labels", read_only(labels, np.uint8 if largest < 256 else np.uint16))
+        object.__setattr__(
+            self, "labels", read_only(labels, np.uint8 if largest < 256 else np.uint16)
+        )
         object.__setattr__(self, "voxel_to_patient", affine)
 
 
@@ -111,8 +125,13 @@ class Labels:
     cavity: int | None = None
 
     def __post_init__(self) -> None:
-        if self.wall <= 0 or self.cavity == self.wall or (self.cavity or 0) < 0:
-            raise InputError("the wall's and the cavity's labels must be positive and differ")
+        if (
+            not (0 < self.wall < 2**16 and 0 <= (self.cavity or 0) < 2**16)
+            or self.cavity == self.wall
+        ):
+            raise InputError(
+                "the wall's and the cavity's labels must lie from 1 to 65,535 and differ"
+            )
         object.__setattr__(self, "cavity", self.cavity or None)
 
 
@@ -155,10 +174,13 @@ class Study:
         check_size(
             phases=len(self.phases),
             points=sum(len(phase.points.points_mm) for phase in self.phases if phase.points),
+            views=max(len(phase.label_maps) for phase in self.phases),
             voxels=sum(view.labels.size for phase in self.phases for view in phase.label_maps),
         )
         for name, phase in (("ED", self.ed_phase), ("ES", self.es_phase)):
             if phase is not None and not 0 <= phase < len(self.phases):
-                raise InputError(f"{name} is phase {phase}, but phases run from 0 to {len(self.phases) - 1}")
+                raise InputError(
+                    f"{name} is phase {phase}, but phases run from 0 to {len(self.phases) - 1}"
+                )
         if self.es_phase is not None and (self.ed_phase == self.es_phase or len(self.phases) == 1):
             raise InputError("ED and ES cannot be the same phase")

@@ -9,7 +9,7 @@ from myofield.arrays import Array
 from myofield.ed_space import ENDO, phase_indicator
 from myofield_training.generator.motion import random_cycle
 from myofield_training.generator.shapes import random_anatomy
-from myofield_training.walls import COLUMNS, ed_pose, enclosed_volume, turned
+from myofield_training.walls import COLUMNS, ROWS, ed_pose, enclosed_volume, turned
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,13 @@ class Cohort:
     """(N,), the sequence that each phase belongs to."""
     tracked: bool
     """Whether a grid point is the same tissue in every phase of its sequence."""
+    further_shapes: Array
+    """(M, 2, ROWS, COLUMNS, 3): ED walls that have no sequence."""
+
+    @property
+    def ed_walls(self) -> Array:
+        """Each sequence's, in order, then the further shapes."""
+        return np.concatenate([self.walls[self.ed_index], self.further_shapes])
 
     @property
     def ed_index(self) -> Array:
@@ -46,14 +53,24 @@ def _in_ed_space(walls_mm: Array) -> tuple[Array, Array]:
     return walls, phase_indicator(fraction, es_fraction=es_fraction).astype(np.float32)
 
 
-def build_cohort(subjects_mm: Iterable[Array], *, sequences: int, tracked: bool, seed: int) -> Cohort:
+def build_cohort(
+    subjects_mm: Iterable[Array],
+    shapes_mm: Iterable[Array] = (),
+    *,
+    sequences: int,
+    tracked: bool,
+    seed: int,
+) -> Cohort:
     """Register the subjects, and turn copies of them at random until there are `sequences`."""
     subjects = [_in_ed_space(walls_mm) for walls_mm in subjects_mm]
     chosen = [subjects[i % len(subjects)] for i in range(max(sequences, len(subjects)))]
-    turns = np.random.default_rng(seed).integers(COLUMNS, size=len(chosen))
+    rng = np.random.default_rng(seed)
+    turns = rng.integers(COLUMNS, size=len(chosen))
+    further = [turned(ed_pose(w).patient_to_ed(w), int(rng.integers(COLUMNS))) for w in shapes_mm]
     return Cohort(
         np.concatenate([turned(w, turn) for (w, _), turn in zip(chosen, turns, strict=True)]),
         np.concatenate([tau for _, tau in chosen]),
         np.repeat(np.arange(len(chosen)), [len(tau) for _, tau in chosen]),
         tracked,
+        np.array(further, np.float32).reshape(-1, 2, ROWS, COLUMNS, 3),
     )

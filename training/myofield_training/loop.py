@@ -17,7 +17,9 @@ WARM_UP_SHARE = 0.02
 Losses = dict[str, Tensor]
 
 
-def _save(path: Path, model: nn.Module, optimisers: list[torch.optim.Optimizer], curve: Tensor) -> None:
+def _save(
+    path: Path, model: nn.Module, optimisers: list[torch.optim.Optimizer], curve: Tensor
+) -> None:
     tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
     for which, optimiser in enumerate(optimisers):
         for parameter, state in optimiser.state_dict()["state"].items():

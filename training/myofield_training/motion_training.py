@@ -13,8 +13,8 @@ from myofield_training.loop import Losses, optimise
 from myofield_training.losses import (
     PROBES,
     code_loss,
-    folding_loss,
     displacement_loss,
+    folding_loss,
     pairwise_loss,
     pointwise_loss,
     sdf_loss,
@@ -54,7 +54,9 @@ class MotionDecoder(nn.Module):
         points, codes, tau = points[some, :FOLDING_POINTS], codes[some], tau[some]
         size = (codes / self.codes.scale).square().mean(dim=1, keepdim=True).sqrt()
         codes = codes * (1 + 0.3 * torch.rand_like(size))
-        codes = codes + CODE_NOISE * size * self.codes.scale * (1 - self.codes.scale) * torch.randn_like(codes)
+        codes = codes + CODE_NOISE * size * self.codes.scale * (
+            1 - self.codes.scale
+        ) * torch.randn_like(codes)
         moved = self.network((points[:, :, None] + PROBES).flatten(1, 2), codes, tau)
         return folding_loss(moved.unflatten(1, (-1, len(PROBES))))
 
@@ -76,9 +78,11 @@ class MotionDecoder(nn.Module):
             "pairwise": pairwise_loss(samples.points, displacements, weights.distortion_tolerance),
             "code": code_loss(motion_codes, shape_codes),
         }
-        if cohort.tracked:
+        if cohort.tracked and weights.displacement:
             points, truth = tissue_samples(walls, self.shape.walls[sequences], schedule.points // 2)
-            terms["displacement"] = displacement_loss(self.network(points, motion_codes, tau), truth)
+            terms["displacement"] = displacement_loss(
+                self.network(points, motion_codes, tau), truth
+            )
         if weights.folding:
             terms["folding"] = self._folding(samples.points, motion_codes.detach(), tau)
         total = sum(getattr(weights, name) * term for name, term in terms.items())
@@ -103,4 +107,11 @@ def train_motion(config: Config, decoder: MotionDecoder, run: Path) -> None:
         Soap(networks),
         torch.optim.SparseAdam(codes),
     ]
-    optimise(run / "motion-training", decoder, optimisers, decoder, steps=schedule.steps, seed=config.seed)
+    optimise(
+        run / "motion-training",
+        decoder,
+        optimisers,
+        decoder,
+        steps=schedule.steps,
+        seed=config.seed,
+    )

@@ -82,7 +82,9 @@ def train_in_bfloat16(network: nn.Module, enabled: bool) -> None:
 def wall_fields(raw: Tensor) -> Tensor:
     """The endocardial, epicardial and basal fields (..., 3) from thickness, epicardium and base."""
     thickness, epi, base = raw.split(1, dim=-1)
-    thickness = LEAST_THICKNESS + (thickness + (thickness * thickness + THICKNESS_KNEE**2).sqrt()) / 2
+    thickness = (
+        LEAST_THICKNESS + (thickness + (thickness * thickness + THICKNESS_KNEE**2).sqrt()) / 2
+    )
     return torch.cat([epi + thickness, epi, base], dim=-1)
 
 

@@ -38,7 +38,9 @@ def estimate_priors(
     unexplained = (rows - rows @ axes.T @ axes).reshape(-1, motion_codes.shape[1])
     return Priors(
         shape_mean=shape_codes.mean(axis=0),
-        shape_covariance=_covariance(shape_codes - shape_codes.mean(axis=0), shape_codes.std(axis=0)),
+        shape_covariance=_covariance(
+            shape_codes - shape_codes.mean(axis=0), shape_codes.std(axis=0)
+        ),
         motion_mean=mean,
         motion_modes=np.ascontiguousarray((axes.T * spread).reshape(phases, -1, modes)),
         motion_covariance=_covariance(unexplained, motion_codes.std(axis=0)),

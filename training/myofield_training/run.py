@@ -17,7 +17,7 @@ def _claim(run: Path, config: Config, cohort: Cohort) -> None:
     """Record what the run trains on, so that it is never resumed on something else."""
     record = {
         "config": config.model_dump(),
-        "data": hashlib.sha256(cohort.walls.data).hexdigest(),
+        "data": [hashlib.sha256(a.data).hexdigest() for a in (cohort.walls, cohort.ed_walls)],
         "tracked": cohort.tracked,
     }
     path = run / "run.json"
@@ -30,7 +30,7 @@ def _claim(run: Path, config: Config, cohort: Cohort) -> None:
 def train(config: Config, cohort: Cohort, run: Path, training_data: dict[str, str]) -> None:
     """Train, or resume, and leave the checkpoint in `run`."""
     _claim(run, config, cohort)
-    shape = ShapeDecoder(config, cohort.walls[cohort.ed_index])
+    shape = ShapeDecoder(config, cohort.ed_walls)
     train_shape(config, shape, run)
     motion = MotionDecoder(config, cohort, shape)
     train_motion(config, motion, run)

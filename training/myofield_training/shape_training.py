@@ -28,7 +28,9 @@ class ShapeDecoder(nn.Module):
         model = ShapeModel.from_shapes(ed_walls, config.shape.code_size)
         real = model.parameters(ed_walls)
         rng = np.random.default_rng(config.seed)
-        drawn = model.sample(rng, real, config.data.augmented_shapes, config.data.augmentation_spread)
+        drawn = model.sample(
+            rng, real, config.data.augmented_shapes, config.data.augmentation_spread
+        )
         self.walls = torch.from_numpy(np.concatenate([ed_walls, model.shapes(drawn)]))
         self.codes = CodeTable(np.concatenate([real, drawn]))
         self.network = ShapeNetwork(config.shape)
@@ -54,4 +56,6 @@ def train_shape(config: Config, decoder: ShapeDecoder, run: Path) -> None:
         Soap([{"params": decoder.network.parameters(), "lr": schedule.learning_rate}]),
         torch.optim.SparseAdam(decoder.codes.parameters(), schedule.code_learning_rate),
     ]
-    optimise(run / "shape-training", decoder, optimisers, losses, steps=schedule.steps, seed=config.seed)
+    optimise(
+        run / "shape-training", decoder, optimisers, losses, steps=schedule.steps, seed=config.seed
+    )

@@ -52,7 +52,9 @@ class Soap(torch.optim.Optimizer):
     def _direction(self, parameter: Tensor, gradient: Tensor) -> Tensor:
         state = self.state[parameter]
         if not state:
-            state.update(step=0, first=torch.zeros_like(gradient), second=torch.zeros_like(gradient))
+            state.update(
+                step=0, first=torch.zeros_like(gradient), second=torch.zeros_like(gradient)
+            )
         state["step"] += 1
         for side, length in enumerate(gradient.shape):
             if gradient.ndim == 2 and length <= LARGEST_SIDE:

@@ -82,9 +82,13 @@ class Backend(ABC):
 def check_outputs(backend: Backend, graph: str, vectors: dict[str, Array]) -> None:
     """Raise unless the backend turns these inputs into these outputs."""
     signature = GRAPHS[graph]
-    outputs = backend.run(graph, **{name: backend.to_device(vectors[name]) for name in signature.inputs})
+    outputs = backend.run(
+        graph, **{name: backend.to_device(vectors[name]) for name in signature.inputs}
+    )
     for name, output in zip(signature.outputs, outputs, strict=True):
         found, expected = backend.to_host(output), vectors[name]
         limit = TOLERANCE * max(np.abs(expected).max(), 1e-2)
         if found.shape != expected.shape or not np.abs(found - expected).max() <= limit:
-            raise BackendError(f"the {backend.name} backend gives a wrong '{name}' in graph '{graph}'")
+            raise BackendError(
+                f"the {backend.name} backend gives a wrong '{name}' in graph '{graph}'"
+            )

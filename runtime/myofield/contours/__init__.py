@@ -43,7 +43,9 @@ class Contours:
     def to_patient(self, position: Array, plane: Array) -> Array:
         """Complex positions (...) in planes (...) to points (..., 3)."""
         axes = self.axes[plane]
-        in_plane = position.real[..., None] * axes[..., 0, :] + position.imag[..., None] * axes[..., 1, :]
+        in_plane = (
+            position.real[..., None] * axes[..., 0, :] + position.imag[..., None] * axes[..., 1, :]
+        )
         return in_plane + self.offsets_mm[plane, None] * self.normals[plane]
 
     @property
@@ -86,7 +88,9 @@ def _stack(planes: tuple[Plane, ...], points_on: Array) -> tuple[Array, Array]:
 def _surfaces(tracing: Tracing, position: Array, long_axis: Array, phases: int) -> Array:
     """ENDO, EPI or -1 for each point."""
     kinds, phase = tracing.kinds, tracing.phase
-    surface = np.select([kinds == PointKind.ENDOCARDIUM, kinds == PointKind.EPICARDIUM], [ENDO, EPI], -1)
+    surface = np.select(
+        [kinds == PointKind.ENDOCARDIUM, kinds == PointKind.EPICARDIUM], [ENDO, EPI], -1
+    )
     if (unknown := kinds == PointKind.UNLABELLED).any():
         group = phase[unknown] * len(long_axis) + tracing.plane[unknown]
         sides = split_surfaces(position[unknown], group, np.tile(long_axis, phases))
@@ -107,15 +111,21 @@ def extract_contours(study: Study) -> Contours:
     normals, short_axis = _stack(tracing.planes, points_on)
     axes = np.array([plane_axes(normal) for normal in normals])
     offsets_mm = (normals * [plane.origin_mm for plane in tracing.planes]).sum(axis=1)
-    position = np.einsum("nk,nk->n", tracing.points_mm, (axes[:, 0] + 1j * axes[:, 1])[tracing.plane])
+    position = np.einsum(
+        "nk,nk->n", tracing.points_mm, (axes[:, 0] + 1j * axes[:, 1])[tracing.plane]
+    )
     surface = _surfaces(tracing, position, ~short_axis, phases)
 
     kept = surface >= 0
-    position, phase, plane, surface = (a[kept] for a in (position, tracing.phase, tracing.plane, surface))
+    position, phase, plane, surface = (
+        a[kept] for a in (position, tracing.phase, tracing.plane, surface)
+    )
     rings = measure_rings(position, (phase * planes + plane) * 2 + surface, (phases, planes, 2))
     if (rings.closed[..., ENDO] & rings.drawn[..., EPI])[:, short_axis].sum(axis=1).max() < 2:
         raise InputError(
             "no phase has two slices with both an endocardial and an epicardial ring: "
             "this is not a left ventricle's wall in short axis"
         )
-    return Contours(position, phase, plane, surface, rings, normals, axes, offsets_mm, short_axis, tracing)
+    return Contours(
+        position, phase, plane, surface, rings, normals, axes, offsets_mm, short_axis, tracing
+    )

@@ -10,7 +10,9 @@ def group_mean(values: Array, group: Array, count: int, weights: Array | None = 
     total = np.maximum(np.bincount(group, weights, count), 1e-12)
     values = values if weights is None else values * weights
     if np.iscomplexobj(values):
-        return (np.bincount(group, values.real, count) + 1j * np.bincount(group, values.imag, count)) / total
+        return (
+            np.bincount(group, values.real, count) + 1j * np.bincount(group, values.imag, count)
+        ) / total
     return np.bincount(group, values, count) / total
 
 
@@ -21,10 +23,14 @@ def group_quantiles(values: Array, group: Array, count: int, *shares: float) -> 
     sizes = np.bincount(group, minlength=count)
     starts = np.cumsum(sizes) - sizes
     offsets = np.where(sizes > 0, np.arange(count) * stride, np.nan)
-    return [ordered[starts + np.rint(s * (sizes - 1).clip(0)).astype(int)] - offsets for s in shares]
+    return [
+        ordered[starts + np.rint(s * (sizes - 1).clip(0)).astype(int)] - offsets for s in shares
+    ]
 
 
-def circle_centres(positions: Array, group: Array, count: int, weights: Array | None = None) -> Array:
+def circle_centres(
+    positions: Array, group: Array, count: int, weights: Array | None = None
+) -> Array:
     """The centre (count,) of the circle through each group of complex positions, arcs included."""
     centroid = group_mean(positions, group, count, weights)
     offsets = positions - centroid[group]

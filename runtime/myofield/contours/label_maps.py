@@ -79,7 +79,10 @@ def _edges(regions: Array) -> tuple[Array, Array]:
     padded = np.pad(regions, ((0, 0), (1, 1), (1, 1)))
     positions, kinds = [], []
     for step in ((0, 1, 0), (0, 0, 1)):
-        here, there = padded[:, : -step[1] or None, : -step[2] or None], padded[:, step[1] :, step[2] :]
+        here, there = (
+            padded[:, : -step[1] or None, : -step[2] or None],
+            padded[:, step[1] :, step[2] :],
+        )
         where = np.nonzero(here != there)
         pair, k = here[where] + there[where], where[0]
         kind = np.where(pair == OUTSIDE + WALL, PointKind.EPICARDIUM, PointKind.ENDOCARDIUM)
@@ -112,7 +115,11 @@ def _guess_labels(views: list[LabelMap]) -> Labels:
     # The wall may be drawn at ED alone, so look at the phases that have the most labelled.
     drawn.sort(key=lambda view: -np.count_nonzero(view.labels))
     stacks = []
-    for view in drawn[: 2 if len(drawn[0].labels.flat) < 1e7 else 1] if 1 not in drawn[0].labels.shape else drawn[:40]:
+    for view in (
+        drawn[: 2 if len(drawn[0].labels.flat) < 1e7 else 1]
+        if 1 not in drawn[0].labels.shape
+        else drawn[:40]
+    ):
         axis = _slice_axis(view)
         stacks += [_as_stack(view, i)[0] for i in (range(3) if axis is None else [axis])]
     return find_labels(stacks)

@@ -19,7 +19,9 @@ def holes(mask: Array) -> Array:
     """What a mask (K, I, J) encloses within each of its slices."""
     in_plane = np.zeros((3, 3, 3), bool)
     in_plane[1] = ndimage.generate_binary_structure(2, 1)
-    regions, count = ndimage.label(np.pad(~mask, ((0, 0), (1, 1), (1, 1)), constant_values=True), in_plane)
+    regions, count = ndimage.label(
+        np.pad(~mask, ((0, 0), (1, 1), (1, 1)), constant_values=True), in_plane
+    )
     enclosed = np.ones(count + 1, bool)
     enclosed[regions[:, 0, 0]] = enclosed[0] = False
     return enclosed[regions[:, 1:-1, 1:-1]]
@@ -43,5 +45,7 @@ def find_labels(stacks: list[Array]) -> Labels:
     (best, area), *others = ringed.most_common()
     for (wall, _), rival in others:
         if wall not in best and rival > area / 2:
-            raise InputError(f"labels {best[0]} and {wall} both form rings: state the wall's with --labels")
+            raise InputError(
+                f"labels {best[0]} and {wall} both form rings: state the wall's with --labels"
+            )
     return Labels(*best)

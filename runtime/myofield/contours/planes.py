@@ -79,7 +79,9 @@ def _search(points: Array, tolerance_mm: float) -> tuple[list[Plane], Array]:
     while len(left) >= LEAST_POINTS and len(planes) < MOST_PLANES:
         found = _planes_in(points[left[_spread_over(len(left), SAMPLE)]], tolerance_mm)
         if planes:  # a few stray points always share some plane, but not one of the stack
-            found = [p for p in found if any(abs(p.normal @ q.normal) > PARALLEL_COSINE for q in planes)]
+            found = [
+                p for p in found if any(abs(p.normal @ q.normal) > PARALLEL_COSINE for q in planes)
+            ]
         if not found:
             break
         normals = np.array([plane.normal for plane in found])
@@ -130,7 +132,9 @@ def trace_points(sets: list[PointSet]) -> Tracing:
     else:
         planes, owner = _find_planes(points)
     unlabelled = PointKind.UNLABELLED.value
-    kinds = np.concatenate([np.full(len(s.points_mm), unlabelled) if s.kinds is None else s.kinds for s in sets])
+    kinds = np.concatenate(
+        [np.full(len(s.points_mm), unlabelled) if s.kinds is None else s.kinds for s in sets]
+    )
     phase = np.repeat(np.arange(len(sets)), [len(s.points_mm) for s in sets])
     kept = owner >= 0
     return Tracing(points[kept], kinds[kept], phase[kept], owner[kept], tuple(planes))

@@ -15,7 +15,9 @@ MOST_BETWEEN = 0.16
 """Share of points in the middle half of the wall. One noisy ring has about half of its there."""
 
 
-def _envelopes(positions: Array, group: Array, centres: Array, stretch: Array) -> tuple[Array, Array, Array]:
+def _envelopes(
+    positions: Array, group: Array, centres: Array, stretch: Array
+) -> tuple[Array, Array, Array]:
     """Each point's distance from its centre, and the inner and outer ring's in that direction."""
     count, most = len(centres), SECTOR_RANGE[1]
     offsets = positions - centres[group]
@@ -34,7 +36,8 @@ def _envelopes(positions: Array, group: Array, centres: Array, stretch: Array) -
     beside = group * most + (turn.astype(int) + step) % sectors[group]
     share = np.abs(turn % 1 - 0.5)
     inner, outer = (
-        scale * (table[cell] + share * np.nan_to_num(table[beside] - table[cell])) for table in tables
+        scale * (table[cell] + share * np.nan_to_num(table[beside] - table[cell]))
+        for table in tables
     )
     return radius, inner, outer
 
@@ -48,7 +51,9 @@ def split_surfaces(positions: Array, group: Array, long_axis: Array) -> Array:
     count = len(long_axis)
     centroids = group_mean(positions, group, count)
     offsets = positions - centroids[group]
-    elongation = group_mean(offsets**2, group, count) / (group_mean(np.abs(offsets) ** 2, group, count) + 1e-9)
+    elongation = group_mean(offsets**2, group, count) / (
+        group_mean(np.abs(offsets) ** 2, group, count) + 1e-9
+    )
     stretch = long_axis * elongation / (1 + np.sqrt(np.abs(1 - np.abs(elongation) ** 2)))
     centres = np.where(long_axis, centroids, circle_centres(positions, group, count))
     radius, inner, outer = _envelopes(positions, group, centres, stretch)
@@ -59,13 +64,17 @@ def split_surfaces(positions: Array, group: Array, long_axis: Array) -> Array:
     small = (group_mean(deep, group, count) > STRAY_SHARE) & ~long_axis
     if (again := small[group]).any():
         centres = group_mean(positions[deep], group[deep], count)
-        radius[again], inner[again], outer[again] = _envelopes(positions[again], group[again], centres, stretch)
+        radius[again], inner[again], outer[again] = _envelopes(
+            positions[again], group[again], centres, stretch
+        )
 
     thickness = outer - inner
     depth = (radius - inner) / np.maximum(thickness, 1e-6)
     between = np.abs(depth - 0.5) < 0.25
     (usual_thickness,) = group_quantiles(thickness.clip(0), group, count, 0.5)
-    paired = (usual_thickness > THINNEST_WALL_MM) & (group_mean(between, group, count) < MOST_BETWEEN)
+    paired = (usual_thickness > THINNEST_WALL_MM) & (
+        group_mean(between, group, count) < MOST_BETWEEN
+    )
     sides = np.where(depth < 0.5, INNER, OUTER)
     sides[between | (thickness < 0.15 * usual_thickness[group])] = STRAY
     return np.where(paired[group], sides, LONE)

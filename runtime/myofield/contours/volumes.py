@@ -17,7 +17,9 @@ LARGEST_RADIUS_MM = 150
 def _labels_at(volume: LabelMap, points_mm: Array) -> Array:
     to_voxel = np.linalg.inv(volume.voxel_to_patient)
     index = points_mm @ to_voxel[:3, :3].T + to_voxel[:3, 3]
-    return ndimage.map_coordinates(volume.labels, np.moveaxis(index, -1, 0), order=0, mode="grid-constant")
+    return ndimage.map_coordinates(
+        volume.labels, np.moveaxis(index, -1, 0), order=0, mode="grid-constant"
+    )
 
 
 def short_axis_grid(volume: LabelMap, wall: int) -> tuple[Array, tuple[int, ...]]:
@@ -39,7 +41,9 @@ def short_axis_grid(volume: LabelMap, wall: int) -> tuple[Array, tuple[int, ...]
     hits = _labels_at(volume, centre + rays[:, None] * steps[:, None]) == wall
     escaped = ~hits.any(axis=1)
     if not 0 < escaped.mean() < 0.5:
-        raise InputError(f"label {wall} is not a cup with one opening, as a left ventricle's wall is")
+        raise InputError(
+            f"label {wall} is not a cup with one opening, as a left ventricle's wall is"
+        )
     opening = rays[escaped].mean(axis=0)
     toward = rays[~escaped] @ opening
     grazing = np.flatnonzero(~escaped)[np.argsort(-toward)[: RAYS // 4]]
@@ -60,5 +64,7 @@ def short_axis_grid(volume: LabelMap, wall: int) -> tuple[Array, tuple[int, ...]
 
 def resliced(volume: LabelMap, affine: Array, shape: tuple[int, ...]) -> LabelMap:
     to_voxel = np.linalg.inv(volume.voxel_to_patient) @ affine
-    labels = ndimage.affine_transform(volume.labels, to_voxel, output_shape=shape, order=0, mode="grid-constant")
+    labels = ndimage.affine_transform(
+        volume.labels, to_voxel, output_shape=shape, order=0, mode="grid-constant"
+    )
     return LabelMap(labels, affine)

@@ -63,13 +63,29 @@ def _judge(backend: Backend, model: Model, sample: Points) -> float:
     return float(found[real].mean())
 
 
-def fit(backend: Backend, priors: Priors, contours: Contours, registration: Registration) -> Fit:
+def fit(
+    backend: Backend,
+    priors: Priors,
+    contours: Contours,
+    registration: Registration,
+    *,
+    stiffness: float = 1,
+) -> Fit:
+    """`stiffness` narrows the priors: of the motion by that factor, and of the shape by its root."""
     pose, timing, stack = registration.pose, registration.timing, registration.stack
     targets = build_targets(contours, registration)
     # A 3D volume was acquired at once, so its slices cannot have moved.
-    movable = np.unique(targets.plane) if not contours.tracing.volume_slices else np.array([-1])
+    movable = np.unique(targets.planes) if not contours.tracing.volume_slices else np.array([-1])
     axes = contours.axes[movable].transpose(1, 0, 2)
-    solver = Solver(backend, priors, timing.tau, axes @ (pose.axes.T / pose.unit_mm), pose.unit_mm)
+    solver = Solver(
+        backend,
+        priors,
+        timing.tau,
+        axes @ (pose.axes.T / pose.unit_mm),
+        pose.unit_mm,
+        observed=int(timing.observed.sum()),
+        stiffness=stiffness,
+    )
 
     phases = len(timing.tau)
     coarse = pack(backend, targets, targets.coarse_weight, pose, phases, movable)

@@ -28,12 +28,14 @@ class Points:
     field: Array
     """(T, P, 3), one-hot."""
     plane: Array
-    """(T, P, S), one-hot among the planes that can shift."""
+    """(T, P, S), the share that a point takes of each plane's shift."""
     weight: Array
-    at_least: Array
+    side: Array
 
 
-def pack(backend: Backend, targets: Targets, weight: Array, pose: Pose, phases: int, movable: Array) -> Points:
+def pack(
+    backend: Backend, targets: Targets, weight: Array, pose: Pose, phases: int, movable: Array
+) -> Points:
     """The targets that have any `weight`; `movable` (S,) lists the planes that can shift."""
     order = np.flatnonzero(weight > 0)
     order = order[np.argsort(targets.phase[order], kind="stable")]
@@ -43,9 +45,9 @@ def pack(backend: Backend, targets: Targets, weight: Array, pose: Pose, phases: 
     arrays = (
         pose.patient_to_ed(targets.points_mm)[index],
         np.eye(3)[targets.field[index]],
-        (targets.plane[index, None] == movable).astype(np.float32),
+        (targets.planes[..., None] == movable).mean(axis=1)[index],
         weight[index] * (column < sizes[:, None]),
-        targets.at_least[index],
+        targets.side[index].astype(float),
     )
     return Points(*map(backend.to_device, arrays))
 

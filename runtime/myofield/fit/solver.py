@@ -36,6 +36,10 @@ SCHEDULE = (
     Step(False, 0.4, 2.0),
 )
 """Fixed, so that results are deterministic and a GPU never waits for a decision on the host."""
+NOISE_PER_MISFIT = 1.0
+"""Contours that disagree with one another are trusted less than the schedule says."""
+MOST_NOISE_MM = 3.0
+INDEPENDENT_PHASES = 3
 DAMPING = 0.3
 """Levenberg-Marquardt's, as a share of the priors."""
 POSE_SPREAD = np.array([0.1, 0.1, 0.1, 0.003, 0.02, 0.05, 0.05])
@@ -44,7 +48,7 @@ SHIFT_SPREAD_MM = 2.0
 SHIFT_FREEDOM = 3
 FREE_MOTION_SHARE = 0.1
 """Of the PCA's own variance, that each phase may add: real cycles are less tidy than the PCA's."""
-FREE_MOTION_AT_ED = 0.05
+FREE_MOTION_AT_ED = 0.4
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,24 @@ class Unknowns:
     """The shape code, the pose correction, the shifts' first then second components, and beta."""
     free_motion: Array
     """(T, Km)"""
+    misfit_mm: Array
+    """The targets' root mean square distance at the last step."""
 
 
 class Solver:
     """One study's problem. `shift_axes` (2, S, 3) take a plane's shift in mm to ED-space."""
 
-    def __init__(self, backend: Backend, priors: Priors, tau: Array, shift_axes: Array, unit_mm: Array) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        priors: Priors,
+        tau: Array,
+        shift_axes: Array,
+        unit_mm: Array,
+        *,
+        observed: int,
+        stiffness: float,
+    ) -> None:
         self.backend, self.xp = backend, backend.xp
         mean, modes = priors.motion_at(tau)
         sizes = [len(priors.shape_mean), len(POSE_SPREAD), 2 * shift_axes.shape[1], modes.shape[2]]
@@ -69,17 +85,25 @@ class Solver:
         self.size = edges[-1]
 
         diagonal = np.zeros(self.size)
-        diagonal[self.pose], diagonal[self.beta] = POSE_SPREAD**-2, 1
+        diagonal[self.pose], diagonal[self.beta] = POSE_SPREAD**-2, stiffness**2
         precision = np.diag(diagonal)
-        precision[self.shape, self.shape] = inv(priors.shape_covariance)
+        precision[self.shape, self.shape] = stiffness * inv(priors.shape_covariance)
         explained = (priors.motion_modes @ priors.motion_modes.mT).mean(axis=0)
         # The model is at rest at ED, and gains its freedom over the first phases on either side.
-        freedom = np.clip(np.minimum(tau, 1 - tau) * 8, FREE_MOTION_AT_ED, 1)
+        freedom = np.clip(np.minimum(tau, 1 - tau) * 8, FREE_MOTION_AT_ED, 1) / stiffness
+
+        # A contour's errors last through the cycle, so many phases say little more than a few.
+        self.repeats = max(1, observed / INDEPENDENT_PHASES)
 
         put = backend.to_device
-        self.tau, self.mean, self.modes, self.freedom = put(tau), put(mean), put(modes), put(freedom)
+        self.tau, self.mean, self.modes, self.freedom = (
+            put(tau),
+            put(mean),
+            put(modes),
+            put(freedom),
+        )
         self.centre = put(np.pad(priors.shape_mean, (0, self.size - sizes[0])))
-        self.precision, self.identity = put(precision), put(np.eye(self.size))
+        self.precision, self.identity = put(self.repeats * precision), put(np.eye(self.size))
         self.motion_precision = put(inv(priors.motion_covariance + FREE_MOTION_SHARE * explained))
         self.generators = put(POSE_GENERATORS.reshape(len(POSE_SPREAD), -1))
         self.shift_axes, self.unit_mm = put(shift_axes), put(unit_mm)
@@ -88,7 +112,11 @@ class Solver:
         """The mean heart, with these shifts (2, S)."""
         guess = np.zeros(self.size)
         guess[self.shifts] = shifts_mm.ravel()
-        return Unknowns(self.centre + self.backend.to_device(guess), self.xp.zeros_like(self.mean))
+        return Unknowns(
+            self.centre + self.backend.to_device(guess),
+            self.xp.zeros_like(self.mean),
+            self.backend.to_device(np.zeros(())),
+        )
 
     def model(self, unknowns: Unknowns) -> Model:
         xp, shared = self.xp, unknowns.shared
@@ -101,47 +129,73 @@ class Solver:
             unit_mm=self.unit_mm,
         )
 
-    def _eliminate(self, model: Model, free: Array, targets: Points, step: Step, phases: slice) -> tuple[Array, Array]:
+    def _eliminate(
+        self, model: Model, unknowns: Unknowns, targets: Points, step: Step, phases: slice
+    ) -> tuple[Array, Array, Array]:
         """Some phases' part of the shared unknowns' normal equations, with the gradient as a last
-        column; and how their free motion then follows from the shared step."""
+        column; how their free motion then follows from the shared step; and their misfit and weight."""
         xp = self.xp
         at = linearise(self.backend, model, targets, phases)
         distance_mm = at.value / at.slope
-        active = xp.astype(~targets.at_least[phases, :] | (distance_mm < 0), xp.float32)
+        active = xp.astype(targets.side[phases, :] * distance_mm <= 0, xp.float32)
         weight = active * targets.weight[phases, :] / (1 + (distance_mm / step.outlier_mm) ** 2)
-        scale = (xp.sqrt(weight) / (at.slope * step.noise_mm))[..., None]
+        noise_mm = xp.clip(
+            NOISE_PER_MISFIT * unknowns.misfit_mm, step.noise_mm, max(step.noise_mm, MOST_NOISE_MM)
+        )
+        scale = (xp.sqrt(weight) / (at.slope * noise_mm))[..., None]
 
         products = [at.points[..., i : i + 1] * at.by_corrected for i in range(3)]
         by_pose = xp.concat([*products, at.by_corrected], axis=-1) @ self.generators.T
-        by_shifts = [targets.plane[phases, ...] * (at.by_points @ self.shift_axes[i, ...].T) for i in range(2)]
+        by_shifts = [
+            targets.plane[phases, ...] * (at.by_points @ self.shift_axes[i, ...].T)
+            for i in range(2)
+        ]
         by_beta = at.by_motion @ self.modes[phases, ...]
-        shared = xp.concat([at.by_shape, by_pose, *by_shifts, by_beta, at.value[..., None]], axis=-1)
+        shared = xp.concat(
+            [at.by_shape, by_pose, *by_shifts, by_beta, at.value[..., None]], axis=-1
+        )
         shared *= scale
         own = at.by_motion * scale
 
         precision = self.motion_precision / self.freedom[phases, None, None] ** 2
         coupling = own.mT @ shared
-        coupling[..., -1:] += precision @ free[phases, :, None]
+        coupling[..., -1:] += precision @ unknowns.free_motion[phases, :, None]
         follows = xp.linalg.solve(own.mT @ own + (1 + DAMPING) * precision, coupling)
-        rows, left, right = (xp.reshape(a, (-1, self.size + 1)) for a in (shared, coupling, follows))
-        return rows.T @ rows - left.T @ right, follows
+        rows, left, right = (
+            xp.reshape(a, (-1, self.size + 1)) for a in (shared, coupling, follows)
+        )
+        return (
+            rows.T @ rows - left.T @ right,
+            follows,
+            xp.stack([xp.sum(weight * distance_mm**2), xp.sum(weight)]),
+        )
 
     def _shared_precision(self, shared: Array) -> Array:
         """The priors', with each shift's weight as Student's t gives it at its present size."""
         xp = self.xp
         squared = xp.sum(xp.reshape(shared[self.shifts], (2, -1)) ** 2, axis=0)
-        weight = (SHIFT_FREEDOM + 2) / (SHIFT_FREEDOM * SHIFT_SPREAD_MM**2 + squared)
+        weight = self.repeats * (SHIFT_FREEDOM + 2) / (SHIFT_FREEDOM * SHIFT_SPREAD_MM**2 + squared)
         zeros = xp.zeros_like(shared)
-        return self.precision + self.identity * xp.concat([zeros[: self.shifts.start], weight, weight, zeros[self.beta]])
+        return self.precision + self.identity * xp.concat(
+            [zeros[: self.shifts.start], weight, weight, zeros[self.beta]]
+        )
 
     def advance(self, unknowns: Unknowns, targets: Points, step: Step) -> Unknowns:
         """One Gauss-Newton step."""
         xp = self.xp
-        eliminate = partial(self._eliminate, self.model(unknowns), unknowns.free_motion, targets, step)
-        systems, follows = zip(*self.backend.map(eliminate, self.backend.phase_batches(*targets.weight.shape)), strict=True)
+        eliminate = partial(self._eliminate, self.model(unknowns), unknowns, targets, step)
+        systems, follows, sums = zip(
+            *self.backend.map(eliminate, self.backend.phase_batches(*targets.weight.shape)),
+            strict=True,
+        )
         system, precision = sum(systems[1:], systems[0]), self._shared_precision(unknowns.shared)
         gradient = system[:-1, -1] + precision @ (unknowns.shared - self.centre)
         change = -xp.linalg.solve(system[:-1, :-1] + (1 + DAMPING) * precision, gradient)
         extended = xp.concat([change, xp.ones(1, dtype=change.dtype)])
         free_change = xp.concat([part @ extended for part in follows])
-        return Unknowns(unknowns.shared + change, unknowns.free_motion - free_change)
+        total = sum(sums[1:], sums[0])
+        return Unknowns(
+            unknowns.shared + change,
+            unknowns.free_motion - free_change,
+            xp.sqrt(total[0] / total[1]),
+        )

@@ -22,6 +22,9 @@ RIM_WEIGHT = 6.0
 """Shared among a phase's rim points."""
 TIP_WEIGHT = 0.1
 EMPTY_WEIGHT = 0.5
+BRIDGE_WEIGHT = 0.3
+WIDE_GAP_MM = 12.5
+MOUTH_CLEARANCE_MM = 2.0
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,13 @@ class Targets:
 
     points_mm: Array
     phase: Array
-    plane: Array
+    planes: Array
+    """(N, 2). A point moves by the mean of these two planes' shifts."""
     field: Array
     """ENDO, EPI or BASE."""
     weight: Array
-    at_least: Array
-    """The field need only be positive: the point is known to lie outside that surface."""
+    side: Array
+    """0 on the surface; 1 or -1 if the point is known only to lie outside or inside it."""
     coarse_weight: Array
     """The weight in the solver's first steps, which use fewer points."""
 
@@ -51,7 +55,10 @@ def fitted_points(contours: Contours, registration: Registration) -> Array:
     for phase, ends in registration.ends.items():
         top_mm[phase] = stack.height_mm[ends.top_plane]
     usable = ~contours.short_axis | (stack.height_mm <= top_mm[:, None])
-    usable = (usable[..., None] | (contours.rings.closed & (contours.rings.radius_mm > FULL_WEIGHT_RADIUS_MM))) & contours.rings.drawn
+    usable = (
+        usable[..., None]
+        | (contours.rings.closed & (contours.rings.radius_mm > FULL_WEIGHT_RADIUS_MM))
+    ) & contours.rings.drawn
     return usable[contours.phase, contours.plane, contours.surface]
 
 
@@ -60,10 +67,14 @@ def _sectors(contours: Contours, registration: Registration) -> Targets:
     rings, stack = contours.rings, registration.stack
     kept = fitted_points(contours, registration)
     position, plane = contours.position[kept], contours.plane[kept]
-    contour = np.ravel_multi_index((contours.phase[kept], plane, contours.surface[kept]), rings.drawn.shape)
+    contour = np.ravel_multi_index(
+        (contours.phase[kept], plane, contours.surface[kept]), rings.drawn.shape
+    )
     owner = np.unravel_index(np.arange(rings.drawn.size), rings.drawn.shape)
     lengthwise = ~contours.short_axis[owner[1]]
-    centre = np.where(lengthwise, group_mean(position, contour, rings.drawn.size), rings.centre.ravel())
+    centre = np.where(
+        lengthwise, group_mean(position, contour, rings.drawn.size), rings.centre.ravel()
+    )
     up = contours.axes @ stack.up @ np.array([1, 1j])
     start = np.where(contours.short_axis, stack.across, up / np.maximum(np.abs(up), 1e-9))[owner[1]]
     # A long-axis contour is widened until it is about round.
@@ -86,40 +97,118 @@ def _sectors(contours: Contours, registration: Registration) -> Targets:
     phase, plane, surface = (index[contour] for index in owner)
     mean.imag /= widening[contour]
     weight = np.clip(np.abs(mean) / FULL_WEIGHT_RADIUS_MM, 0.25, 1)
-    level = np.rint(stack.height_mm[plane] / stack.spacing_mm - stack.height_mm[stack.order[0]] / stack.spacing_mm)
+    level = np.rint(
+        stack.height_mm[plane] / stack.spacing_mm
+        - stack.height_mm[stack.order[0]] / stack.spacing_mm
+    )
     coarse = (sector + level * contours.short_axis[plane]) % COARSE_STRIDE == 0
     points_mm = contours.to_patient(centre[contour] + mean * start[contour], plane)
-    return Targets(points_mm, phase, plane, surface, weight, np.zeros(len(cells), bool), weight * coarse * COARSE_STRIDE)
+    planes = np.column_stack([plane, plane])
+    return Targets(
+        points_mm,
+        phase,
+        planes,
+        surface,
+        weight,
+        np.zeros(len(cells)),
+        weight * coarse * COARSE_STRIDE,
+    )
 
 
-def _at_ends(contours: Contours, registration: Registration, phase: int, ends: Ends) -> list[Targets]:
+def _bridges(contours: Contours, registration: Registration, sectors: Targets) -> list[Targets]:
+    """Weak targets across wide gaps in the stack, interpolated between the rings on either side.
+
+    Left free there, the model buys a closer fit to the neighbours with a bulge in between.
+    """
+    rings, stack, found = contours.rings, registration.stack, []
+    directions = np.exp(2j * np.pi * (np.arange(SECTORS) + 0.5) / SECTORS) * stack.across
+    for phase, ends in registration.ends.items():
+        for surface in () if ends.from_long_axis else (ENDO, EPI):
+            planes = stack.order[rings.closed[phase, stack.order, surface]]
+            planes = planes[stack.height_mm[planes] <= stack.height_mm[ends.top_plane]]
+            heights = stack.height_mm[planes]
+            wide = np.flatnonzero(np.diff(heights) > WIDE_GAP_MM)
+            if not len(wide):
+                continue
+            centres, radii = rings.centre[phase, planes, surface], []
+            own = (sectors.phase == phase) & (sectors.field == surface)
+            for plane, centre in zip(planes, centres, strict=True):
+                on_plane = sectors.points_mm[own & (sectors.planes[:, 0] == plane)]
+                offsets = on_plane @ contours.axes[plane].T @ np.array([1, 1j]) - centre
+                radii.append(
+                    np.interp(
+                        np.angle(directions), np.angle(offsets), np.abs(offsets), period=2 * np.pi
+                    )
+                )
+            # Along an ellipsoid the squared radius is a parabola, which the chord falls short of.
+            squared = np.square(radii)
+            bend = min(0, np.polyfit(heights, squared.mean(axis=1), 2)[0]) if len(planes) > 2 else 0
+            for gap in wide:
+                pair = slice(gap, gap + 2)
+                radius = np.sqrt(squared[pair].mean(axis=0) - bend * np.ptp(heights[pair]) ** 2 / 4)
+                outline = centres[pair].mean() + radius * directions
+                points_mm = np.mean(
+                    [contours.to_patient(outline, plane) for plane in planes[pair]], axis=0
+                )
+                columns = (np.full(SECTORS, value) for value in (surface, BRIDGE_WEIGHT, 0, 0))
+                found.append(
+                    Targets(
+                        points_mm,
+                        np.full(SECTORS, phase),
+                        np.tile(planes[pair], (SECTORS, 1)),
+                        *columns,
+                    )
+                )
+    return found
+
+
+def _at_ends(
+    contours: Contours, registration: Registration, phase: int, ends: Ends
+) -> list[Targets]:
     rings, stack = contours.rings, registration.stack
 
-    def targets(points_mm: Array, plane: Array, field: int, weight: float, at_least: bool = False) -> Targets:
-        columns = (phase, plane, field, weight, at_least, weight)
-        return Targets(points_mm, *(np.full(len(points_mm), value) for value in columns))
+    def targets(
+        points_mm: Array, plane: Array, field: int, weight: float, side: int = 0
+    ) -> Targets:
+        phases, planes, *rest = (
+            np.full(len(points_mm), v) for v in (phase, plane, field, weight, side, weight)
+        )
+        return Targets(points_mm, phases, np.column_stack([planes, planes]), *rest)
 
     def disc(plane: int, surface: int) -> Array:
         """A ring's centre, and four points halfway out."""
-        spokes = np.array([0, 1, 1j, -1, -1j]) * stack.across * rings.radius_mm[phase, plane, surface] / 2
+        spokes = (
+            np.array([0, 1, 1j, -1, -1j])
+            * stack.across
+            * rings.radius_mm[phase, plane, surface]
+            / 2
+        )
         return contours.to_patient(rings.centre[phase, plane, surface] + spokes, np.array(plane))
 
     found = [targets(ends.rim_mm, ends.rim_planes, BASE, RIM_WEIGHT / len(ends.rim_mm))]
+    # The cavity stays open at the base, however fast it narrows below.
+    mouth_mm = disc(ends.top_plane, ENDO)
+    if rings.closed[phase, ends.top_plane, ENDO] and not ends.from_long_axis:
+        rise_mm = (ends.rim_mm.mean(axis=0) - mouth_mm[0]) @ stack.up + MOUTH_CLEARANCE_MM
+        found.append(
+            targets(mouth_mm + rise_mm * stack.up, ends.top_plane, ENDO, EMPTY_WEIGHT, side=-1)
+        )
     cavity = rings.drawn[phase, stack.order, ENDO]
     for plane in stack.order[: cavity.argmax()]:
         if rings.closed[phase, plane, EPI]:
-            found.append(targets(disc(plane, EPI), plane, ENDO, EMPTY_WEIGHT, at_least=True))
+            found.append(targets(disc(plane, EPI), plane, ENDO, EMPTY_WEIGHT, side=1))
     if ends.taper < OPEN_TAPER and not ends.from_long_axis:
         last = ends.last_plane
         surface = EPI if rings.drawn[phase, last, EPI] else ENDO
         points_mm, step_mm = disc(last, surface), stack.spacing_mm * stack.up
         found.append(targets(points_mm[:1] - step_mm / 2, last, surface, TIP_WEIGHT))
-        found.append(targets(points_mm - step_mm, last, surface, EMPTY_WEIGHT, at_least=True))
+        found.append(targets(points_mm - step_mm, last, surface, EMPTY_WEIGHT, side=1))
     return found
 
 
 def build_targets(contours: Contours, registration: Registration) -> Targets:
     parts = [_sectors(contours, registration)]
+    parts += _bridges(contours, registration, parts[0])
     for phase, ends in registration.ends.items():
         parts += _at_ends(contours, registration, phase, ends)
     return _joined(parts)
@@ -136,9 +225,15 @@ def sample_contours(contours: Contours, registration: Registration, per_phase: i
         ]
     )
     # Sorted by geometry, so that the sample does not depend on the order of the input.
-    group = (contours.phase * len(contours.normals) + contours.plane)[kept] * 2 + contours.surface[kept]
-    turn = turn_fraction((contours.position[kept] - contours.rings.centre.ravel()[group]) / registration.stack.across)
+    group = (contours.phase * len(contours.normals) + contours.plane)[kept] * 2 + contours.surface[
+        kept
+    ]
+    turn = turn_fraction(
+        (contours.position[kept] - contours.rings.centre.ravel()[group]) / registration.stack.across
+    )
     index = kept[np.argsort(group + turn)[chosen]]
     points_mm = contours.to_patient(contours.position[index], contours.plane[index])
-    ones = np.ones(len(index))
-    return Targets(points_mm, contours.phase[index], contours.plane[index], contours.surface[index], ones, ones < 0, ones)
+    ones, planes = np.ones(len(index)), np.column_stack([contours.plane[index]] * 2)
+    return Targets(
+        points_mm, contours.phase[index], planes, contours.surface[index], ones, 0 * ones, ones
+    )

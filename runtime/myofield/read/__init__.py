@@ -38,7 +38,9 @@ def _files(path: Path) -> list[Path]:
     else:
         raise InputError(f"{path} does not exist")
     if not files:
-        raise InputError(f"{path} holds no NIfTI label map, OBJ or PLY points, or biv-me guide points")
+        raise InputError(
+            f"{path} holds no NIfTI label map, OBJ or PLY points, or biv-me guide points"
+        )
     return files
 
 
@@ -59,6 +61,8 @@ def read_study(
     check_size(phases=len(files))
     kinds = {reader: file for file in files if (reader := _reader(file))}
     if len(kinds) > 1:
-        raise InputError(f"the input mixes kinds of file: {', '.join(f.name for f in kinds.values())}")
+        raise InputError(
+            f"the input mixes kinds of file: {', '.join(f.name for f in kinds.values())}"
+        )
     (reader,) = kinds
     return Study(tuple(reader(files)), labels, ed_phase, es_phase, base_plane)

@@ -23,7 +23,9 @@ def _voxel_to_patient(header: Any) -> Array:
     sform, qform = header.get_sform(coded=True)[0], header.get_qform(coded=True)[0]
     affine = next((a for a in (sform, qform) if a is not None), np.diag([*spacing, 1.0]))
     # Some writers leave a unit sform in place, and put the true spacing only in pixdim.
-    if np.allclose(np.linalg.norm(affine[:3, :3], axis=0), 1, atol=1e-4) and not np.allclose(spacing, 1, atol=1e-4):
+    if np.allclose(np.linalg.norm(affine[:3, :3], axis=0), 1, atol=1e-4) and not np.allclose(
+        spacing, 1, atol=1e-4
+    ):
         affine = qform if qform is not None else affine * [*spacing, 1]
     scale = MM_PER_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
     return RAS_TO_LPS @ np.diag([scale, scale, scale, 1]) @ affine
@@ -41,7 +43,9 @@ def _view(label_map: LabelMap) -> Array | None:
     """The normal of a map that is a single slice."""
     if 1 not in label_map.labels.shape:
         return None
-    normal = np.cross(*np.delete(label_map.voxel_to_patient[:3, :3].T, label_map.labels.shape.index(1), 0))
+    normal = np.cross(
+        *np.delete(label_map.voxel_to_patient[:3, :3].T, label_map.labels.shape.index(1), 0)
+    )
     return normal / np.linalg.norm(normal)
 
 
@@ -67,11 +71,21 @@ def read_label_maps(files: list[Path]) -> list[Phase]:
             voxels += math.prod(image.shape)
             check_size(voxels=voxels, phases=math.prod(image.shape[3:]))
             frames = _frames(image)
-        except (InputError, ImageFileError, HeaderDataError, OSError, EOFError, ValueError, zlib.error) as error:
+        except (
+            InputError,
+            ImageFileError,
+            HeaderDataError,
+            OSError,
+            EOFError,
+            ValueError,
+            zlib.error,
+        ) as error:
             raise InputError(f"{file}: {error}") from error
         if view := next((v for v in views if _same_view(v[0], frames[0])), None):
             if len(frames) > 1:
-                raise InputError(f"{file} is a second cycle of the same view: give one study at a time")
+                raise InputError(
+                    f"{file} is a second cycle of the same view: give one study at a time"
+                )
             view.extend(frames)
         else:
             views.append(frames)

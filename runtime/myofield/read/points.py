@@ -41,7 +41,9 @@ def read_points(files: list[Path]) -> list[Phase]:
     for file in files:
         check_file_size(file)
         try:
-            points = PointSet((_obj_vertices if file.suffix.lower() == ".obj" else _ply_vertices)(file))
+            points = PointSet(
+                (_obj_vertices if file.suffix.lower() == ".obj" else _ply_vertices)(file)
+            )
         except (InputError, ValueError, IndexError, KeyError, TypeError) as error:
             raise InputError(f"cannot read the points in {file}: {error}") from error
         count += len(points.points_mm)

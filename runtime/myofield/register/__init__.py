@@ -40,11 +40,15 @@ def _ed_pose(contours: Contours, stack: Stack, phase: int, ends: Ends) -> Pose:
             f"{RADIUS_RANGE_MM[0]} to {RADIUS_RANGE_MM[1]}: check the units and the spacing"
         )
     base_height = (ends.rim_mm @ stack.up).mean()
-    beyond_mm = 1.2 * radius_mm * (1 - np.sqrt(1 - min(ends.taper, 0.97) ** 2))  # were it an ellipsoid
+    beyond_mm = (
+        1.2 * radius_mm * (1 - np.sqrt(1 - min(ends.taper, 0.97) ** 2))
+    )  # were it an ellipsoid
     apex_height = stack.height_mm[ends.last_plane] - max(stack.spacing_mm / 2, beyond_mm)
     if ends.from_long_axis:
         own = (contours.phase == phase) & contours.long_axis[contours.plane]
-        apex_height = np.quantile(contours.to_patient(contours.position[own], contours.plane[own]) @ stack.up, 0.01)
+        apex_height = np.quantile(
+            contours.to_patient(contours.position[own], contours.plane[own]) @ stack.up, 0.01
+        )
     length = (base_height - apex_height) / radius_mm
     if not LENGTH_RANGE_IN_RADII[0] <= length <= LENGTH_RANGE_IN_RADII[1]:
         raise InputError(
@@ -66,13 +70,17 @@ def _ed_pose(contours: Contours, stack: Stack, phase: int, ends: Ends) -> Pose:
     )
 
 
-def _warnings(study: Study, contours: Contours, stack: Stack, timing: Timing, ends: Ends) -> list[str]:
+def _warnings(
+    study: Study, contours: Contours, stack: Stack, timing: Timing, ends: Ends
+) -> list[str]:
     """Say when the stack may not cover the ventricle."""
     if ends.from_long_axis:
         return []
     warnings = []
     if ends.taper > OPEN_TAPER:
-        warnings.append("The stack may not cover the apex: its last contour is wide, so the apex is extrapolated.")
+        warnings.append(
+            "The stack may not cover the apex: its last contour is wide, so the apex is extrapolated."
+        )
     # The base is in the stack if a slice lies beyond the wall, or the wall leaves the top slice.
     heights, top = stack.height_mm[contours.short_axis], stack.order[-1]
     ringed = contours.rings.closed[timing.observed, top].any(axis=1).all()
@@ -96,4 +104,6 @@ def register(study: Study, contours: Contours) -> Registration:
     else:
         note = []
     pose = _ed_pose(contours, stack, timing.ed_phase, at_ed)
-    return Registration(pose, stack, timing, ends, (*_warnings(study, contours, stack, timing, at_ed), *note))
+    return Registration(
+        pose, stack, timing, ends, (*_warnings(study, contours, stack, timing, at_ed), *note)
+    )

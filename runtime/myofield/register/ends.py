@@ -40,12 +40,16 @@ def _coverage(contours: Contours, stack: Stack) -> Array:
     offsets = (contours.position + stack.shifts[plane] - stack.axis[plane]) / stack.across
     direction = np.rint(turn_fraction(offsets) * RIM_POINTS).astype(int) % RIM_POINTS
     shape = (*rings.drawn.shape[:2], RIM_POINTS)
-    counts = np.bincount(np.ravel_multi_index((contours.phase, plane, direction), shape), minlength=np.prod(shape))
+    counts = np.bincount(
+        np.ravel_multi_index((contours.phase, plane, direction), shape), minlength=np.prod(shape)
+    )
     counts = counts.reshape(shape)
     return (counts > counts.max(axis=2, keepdims=True) / 4) | rings.closed[..., ENDO, None]
 
 
-def _rim_of_stack(contours: Contours, stack: Stack, phase: int, covered: Array) -> tuple[Array, Array]:
+def _rim_of_stack(
+    contours: Contours, stack: Stack, phase: int, covered: Array
+) -> tuple[Array, Array]:
     """Half a slice spacing above the last wall in each direction, as in slice summation."""
     rings, downwards = contours.rings, stack.order[::-1]
     planes = downwards[covered[downwards].argmax(axis=0)]
@@ -65,7 +69,9 @@ def _rim_of_long_axis(contours: Contours, stack: Stack, phase: int) -> tuple[Arr
     aortic = np.setdiff1d(valves, mitral)
     if len(mitral) and len(aortic):
         # The septum ends at the far side of the aortic valve; the near side hangs on the mitral.
-        apart = np.linalg.norm(tracing.points_mm[aortic] - tracing.points_mm[mitral].mean(axis=0), axis=1)
+        apart = np.linalg.norm(
+            tracing.points_mm[aortic] - tracing.points_mm[mitral].mean(axis=0), axis=1
+        )
         mitral = np.append(mitral, aortic[apart.argmax()])
     points, planes = list(tracing.points_mm[mitral]), list(tracing.plane[mitral])
 
@@ -92,7 +98,9 @@ def _rise_to(plane: Plane, points_mm: Array, up: Array) -> Array:
     return ((plane.origin_mm - points_mm) @ plane.normal / (up @ plane.normal))[:, None] * up
 
 
-def find_ends(contours: Contours, stack: Stack, timing: Timing, base_plane: Plane | None) -> dict[int, Ends]:
+def find_ends(
+    contours: Contours, stack: Stack, timing: Timing, base_plane: Plane | None
+) -> dict[int, Ends]:
     """By phase, for those that have contours."""
     rings, coverage = contours.rings, _coverage(contours, stack)
     stated = None
@@ -101,7 +109,9 @@ def find_ends(contours: Contours, stack: Stack, timing: Timing, base_plane: Plan
         rim_mm, _ = _rim_of_stack(contours, stack, timing.ed_phase, coverage[timing.ed_phase])
         stated = _rise_to(base_plane, rim_mm, stack.up)
         if (apart_mm := np.linalg.norm(stated.mean(axis=0))) > FARTHEST_STATED_BASE_MM:
-            raise InputError(f"the stated base plane is {apart_mm:.0f} mm from the end of the contours")
+            raise InputError(
+                f"the stated base plane is {apart_mm:.0f} mm from the end of the contours"
+            )
 
     ends = {}
     for phase in map(int, np.flatnonzero(timing.observed)):

@@ -44,7 +44,9 @@ def _base_direction(contours: Contours, base_plane: Plane | None) -> float:
     if base_plane or len(valve_mm):
         centre = (whole * rings.centre).sum() / whole.sum()
         inside_mm = contours.to_patient(np.array(centre), contours.short_axis.argmax())
-        inside_mm += ((whole * offsets).sum() / whole.sum() - inside_mm @ contours.stack_normal) * contours.stack_normal
+        inside_mm += (
+            (whole * offsets).sum() / whole.sum() - inside_mm @ contours.stack_normal
+        ) * contours.stack_normal
         normal = base_plane.normal if base_plane else contours.stack_normal
         if abs(normal @ contours.stack_normal) < 0.7:
             raise InputError("the stated base plane is more than 45 degrees from the short axis")
@@ -57,7 +59,9 @@ def _robust_line(heights: Array, centres: Array, weights: Array) -> Array:
     """Complex (intercept, slope), barely moved by a slice from a bad breath-hold."""
     design, trust = np.column_stack([np.ones_like(heights), heights]), weights
     for _ in range(8):
-        line = np.linalg.solve((design.T * trust) @ design + np.diag([0, 1e-6]), (design.T * trust) @ centres)
+        line = np.linalg.solve(
+            (design.T * trust) @ design + np.diag([0, 1e-6]), (design.T * trust) @ centres
+        )
         trust = weights / np.hypot(USUAL_SHIFT_MM, np.abs(design @ line - centres))
     return line
 

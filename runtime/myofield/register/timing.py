@@ -28,11 +28,15 @@ class Timing:
 def _observed(contours: Contours, stack: Stack) -> Array:
     drawn = contours.rings.drawn[:, stack.order]
     observed = contours.rings.drawn.any(axis=(1, 2))
-    heights = np.where(drawn.any(axis=2), stack.height_mm[stack.order], stack.height_mm[stack.order].mean())
+    heights = np.where(
+        drawn.any(axis=2), stack.height_mm[stack.order], stack.height_mm[stack.order].mean()
+    )
     slices = drawn.any(axis=2)
     low = np.where(slices, heights, np.inf).min(axis=1)
     length_mm = np.where(slices, heights, -np.inf).max(axis=1) - low + stack.spacing_mm
-    partial = (length_mm < LEAST_LENGTH_SHARE * length_mm.max()) | (drawn[..., ENDO].sum(axis=1) < 2)
+    partial = (length_mm < LEAST_LENGTH_SHARE * length_mm.max()) | (
+        drawn[..., ENDO].sum(axis=1) < 2
+    )
     if (observed & partial).any():
         raise InputError(
             f"phase {(observed & partial).argmax()} has contours on only a small part of the "
@@ -49,7 +53,9 @@ def find_timing(study: Study, contours: Contours, stack: Stack) -> Timing:
             raise InputError(f"{name} is stated as phase {phase}, which has no contours")
     rings, heights = contours.rings, stack.height_mm[stack.order]
     areas = (rings.radius_mm**2 * (rings.drawn * 0.5 + rings.closed * 0.5))[:, stack.order, ENDO]
-    sizes = np.array([np.interp(heights, heights[a > 0], a[a > 0], 0, 0).sum() if a.any() else 0 for a in areas])
+    sizes = np.array(
+        [np.interp(heights, heights[a > 0], a[a > 0], 0, 0).sum() if a.any() else 0 for a in areas]
+    )
 
     phases = np.arange(len(sizes))
     candidates = observed & (phases != study.es_phase)
@@ -57,7 +63,9 @@ def find_timing(study: Study, contours: Contours, stack: Stack) -> Timing:
     others = observed & (phases != ed)
     if not others.any():
         if len(phases) > 1:
-            raise InputError(f"only phase {ed} of {len(phases)} has contours, so no motion is known")
+            raise InputError(
+                f"only phase {ed} of {len(phases)} has contours, so no motion is known"
+            )
         return Timing(observed, ed, None, np.zeros(1))
     es = int(np.where(others, sizes, np.inf).argmin()) if study.es_phase is None else study.es_phase
     if len(phases) == 2:

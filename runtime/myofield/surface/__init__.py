@@ -6,7 +6,7 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.errors import FitError
+from myofield.errors import TopologyError
 from myofield.fit import Fit
 from myofield.priors import Priors
 from myofield.surface.grid import STEP
@@ -29,10 +29,12 @@ def _check_sphere(faces: Array, vertices: int) -> None:
     forward, backward = np.sort(source * vertices + target), np.sort(target * vertices + source)
     closed = np.array_equal(forward, backward) and (np.diff(forward) > 0).all()
     if not closed or 2 * vertices - len(faces) != 4:
-        raise FitError("the best fit is not one closed wall round one cavity")
+        raise TopologyError("the best fit is not one closed wall round one cavity")
 
 
-def build_meshes(backend: Backend, priors: Priors, fit: Fit, tau: Array, *, step: float = STEP) -> Meshes:
+def build_meshes(
+    backend: Backend, priors: Priors, fit: Fit, tau: Array, *, step: float = STEP
+) -> Meshes:
     """The wall at each of the phases tau (T,), from a grid of this `step` in ED-space."""
     put = backend.to_device
     wall = mesh_wall(backend, put(fit.shape_code), step)

@@ -5,7 +5,7 @@ from skimage.measure import marching_cubes
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.errors import FitError
+from myofield.errors import TopologyError
 
 
 def zero_surface(backend: Backend, field: Array) -> tuple[Array, Array]:
@@ -14,6 +14,6 @@ def zero_surface(backend: Backend, field: Array) -> tuple[Array, Array]:
     # A value of zero would put several vertices on one point.
     values = np.where(np.abs(values) < 1e-4, 1e-4, values)
     if not values.min() < 0 < values.max():
-        raise FitError("the best fit has no cavity or no wall")
+        raise TopologyError("the best fit has no cavity or no wall")
     vertices, faces, _, _ = marching_cubes(values, 0)
     return backend.to_device(vertices), backend.to_device(faces.astype(np.int64))

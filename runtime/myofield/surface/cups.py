@@ -7,7 +7,7 @@ import numpy as np
 from myofield.arrays import Array, namespace
 from myofield.backends.interface import Backend
 from myofield.ed_space import BASE
-from myofield.errors import FitError
+from myofield.errors import TopologyError
 from myofield.surface.cubes import zero_surface
 from myofield.surface.grid import Grid
 
@@ -34,7 +34,9 @@ def _grid_to_ed(grid: Grid, index: Array) -> Array:
     _, rows, layers, _ = grid.points.shape
     low, high = xp.astype(xp.floor(index), xp.int64), xp.astype(xp.ceil(index), xp.int64)
     start, end = (
-        xp.take(xp.reshape(grid.points, (-1, 3)), (i[:, 0] * rows + i[:, 1]) * layers + i[:, 2], axis=0)
+        xp.take(
+            xp.reshape(grid.points, (-1, 3)), (i[:, 0] * rows + i[:, 1]) * layers + i[:, 2], axis=0
+        )
         for i in (low, high)
     )
     return start + (end - start) * xp.max(index - xp.floor(index), axis=1, keepdims=True)
@@ -50,7 +52,9 @@ def _relaxed(vertices: Array, faces: Array, on_rim: Array) -> Array:
     from_rim = xp.take(on_rim, source)
     along = from_rim & xp.take(on_rim, target)
     # An edge inside the cup is listed in both directions, but an edge of the rim in only one.
-    source, target = (xp.concat([a[along | ~from_rim], b[along]]) for a, b in ((source, target), (target, source)))
+    source, target = (
+        xp.concat([a[along | ~from_rim], b[along]]) for a, b in ((source, target), (target, source))
+    )
     order = xp.argsort(source, stable=True)
     source, target = xp.take(source, order), xp.take(target, order)
     starts = xp.searchsorted(source, xp.arange(vertices.shape[0] + 1))
@@ -64,16 +68,22 @@ def _relaxed(vertices: Array, faces: Array, on_rim: Array) -> Array:
     return vertices
 
 
-def _projected(backend: Backend, vertices: Array, on_rim: Array, surface: int, shape_code: Array) -> Array:
+def _projected(
+    backend: Backend, vertices: Array, on_rim: Array, surface: int, shape_code: Array
+) -> Array:
     """Newton's method puts every vertex on its surface, and the rim on the base as well."""
     xp, count = backend.xp, vertices.shape[0]
     rim = xp.nonzero(on_rim)[0]
     rank = xp.clip(xp.cumulative_sum(xp.astype(on_rim, xp.int64)) - 1, 0, None)
-    field = backend.to_device(np.repeat(np.eye(3)[[surface, BASE]], [count, rim.shape[0]], axis=0)[None])
+    field = backend.to_device(
+        np.repeat(np.eye(3)[[surface, BASE]], [count, rim.shape[0]], axis=0)[None]
+    )
     upward = xp.astype(on_rim, xp.float32)[:, None] * backend.to_device(np.array([0.0, 0, 1]))
     for _ in range(PROJECTIONS):
         points = xp.concat([vertices, xp.take(vertices, rim, axis=0)])[None, ...]
-        value, slope = backend.run_in_batches("shape_gradient", points=points, field=field, shape_code=shape_code)
+        value, slope = backend.run_in_batches(
+            "shape_gradient", points=points, field=field, shape_code=shape_code
+        )
         sink = upward * xp.take(value[0, count:] / slope[0, count:, 2], rank)[:, None]
         value, slope = value[0, :count], slope[0, :count, :]
         value, slope = value - slope[:, 2] * sink[:, 2], slope * (1 - upward)
@@ -81,18 +91,25 @@ def _projected(backend: Backend, vertices: Array, on_rim: Array, surface: int, s
     return vertices
 
 
-def rim_angles(points: Array, centre: Array) -> Array:
-    return namespace(points).atan2(points[:, 1] - centre[1], points[:, 0] - centre[0])
+def _rim_in_order(faces: Array, on_rim: Array) -> Array:
+    """The rim's vertices, anticlockwise. Each pass doubles the length walked along its edges."""
+    xp = namespace(faces)
+    source, target = xp.reshape(faces, (-1,)), xp.reshape(xp.roll(faces, -1, axis=1), (-1,))
+    along = xp.take(on_rim, source) & xp.take(on_rim, target)
+    order = xp.argsort(target[along])
+    rim, following = xp.take(target[along], order), xp.take(source[along], order)
+    if rim.shape[0] < 3:
+        raise TopologyError("the best fit is closed at the base, which a left ventricle is not")
+    leap = xp.searchsorted(rim, following) % rim.shape[0]
+    walk = xp.zeros(1, dtype=leap.dtype)
+    while walk.shape[0] < rim.shape[0]:
+        walk, leap = xp.concat([walk, xp.take(leap, walk)]), xp.take(leap, leap)
+    return xp.take(rim, walk[: rim.shape[0]])
 
 
 def mesh_cup(backend: Backend, grid: Grid, surface: int, shape_code: Array) -> Cup:
-    xp = backend.xp
     index, faces = zero_surface(backend, grid.fields[..., surface])
     on_rim = index[:, 2] == grid.points.shape[2] - 1
-    rim = xp.nonzero(on_rim)[0]
-    if rim.shape[0] < 3:
-        raise FitError("the best fit is closed at the base, which a left ventricle is not")
-    outline = xp.take(index, rim, axis=0)
-    rim = xp.take(rim, xp.argsort(rim_angles(outline, xp.mean(outline, axis=0)), stable=True))
+    rim = _rim_in_order(faces, on_rim)
     vertices = _relaxed(_grid_to_ed(grid, index), faces, on_rim)
     return Cup(_projected(backend, vertices, on_rim, surface, shape_code), faces, rim)

@@ -27,7 +27,9 @@ class Grid:
 
 def _query(backend: Backend, points: Array, shape_code: Array) -> Array:
     xp = backend.xp
-    (fields,) = backend.run_in_batches("shape", points=xp.reshape(points, (1, -1, 3)), shape_code=shape_code)
+    (fields,) = backend.run_in_batches(
+        "shape", points=xp.reshape(points, (1, -1, 3)), shape_code=shape_code
+    )
     return xp.reshape(fields, points.shape)
 
 
@@ -51,7 +53,9 @@ def sample_grid(backend: Backend, shape_code: Array, step: float) -> Grid:
     columns = backend.to_device(np.stack(np.meshgrid(across, across, indexing="ij"), axis=-1))
     top = xp.full_like(columns[..., :1], BASE_Z)
     for _ in range(3):
-        above = _query(backend, xp.concat([columns, top], axis=-1), shape_code)[..., BASE : BASE + 1]
+        above = _query(backend, xp.concat([columns, top], axis=-1), shape_code)[
+            ..., BASE : BASE + 1
+        ]
         top = xp.clip(top - above, BASE_Z - 0.7, BASE_Z + 0.7)
     z = (FLOOR_Z + (top - FLOOR_Z) * up)[..., None]
     points = xp.concat([xp.broadcast_to(columns[:, :, None, :], (*z.shape[:3], 2)), z], axis=-1)
@@ -62,7 +66,9 @@ def sample_grid(backend: Backend, shape_code: Array, step: float) -> Grid:
     points, fields = _upsampled(backend, points), _upsampled(backend, fields)
     flat = xp.reshape(fields, (-1, 2))
     near = xp.minimum(xp.abs(flat[:, ENDO]), xp.abs(flat[:, EPI])) < step
-    exact = _query(backend, xp.take(xp.reshape(points, (-1, 3)), xp.nonzero(near)[0], axis=0), shape_code)
+    exact = _query(
+        backend, xp.take(xp.reshape(points, (-1, 3)), xp.nonzero(near)[0], axis=0), shape_code
+    )
     rank = xp.clip(xp.cumulative_sum(xp.astype(near, xp.int32), dtype=xp.int32) - 1, 0, None)
     flat = xp.where(near[:, None], xp.take(exact[:, :2], rank, axis=0), flat)
     return Grid(points, xp.reshape(flat, fields.shape))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from myofield.arrays import Array, namespace
 from myofield.backends.interface import Backend
 from myofield.ed_space import BASE, ENDO, EPI
-from myofield.surface.cups import Cup, mesh_cup, rim_angles
+from myofield.surface.cups import Cup, mesh_cup
 from myofield.surface.grid import sample_grid
 
 
@@ -31,14 +31,19 @@ def _annulus(endo: Cup, epi: Cup) -> Array:
     rims = []
     for cup, offset in ((endo, 0), (epi, endo.vertices.shape[0])):
         outline = xp.take(cup.vertices, cup.rim, axis=0)
-        angles = rim_angles(outline, xp.mean(outline, axis=0))
-        # Sorting gives an increasing angle along the rim even where two vertices nearly coincide.
+        outline = outline - xp.mean(outline, axis=0)
+        angles = xp.atan2(outline[:, 1], outline[:, 0])
+        # Sorting gives an increasing angle along the rim even where the rim doubles back.
         middles = xp.sort(angles)
         middles = (middles + xp.concat([middles[1:], middles[:1] + 2 * xp.pi])) / 2
         rims.append((xp.roll(cup.rim, -int(xp.argmin(angles))) + offset, middles))
     (inner, inner_angles), (outer, outer_angles) = rims
-    facing_inner = xp.take(outer, xp.searchsorted(outer_angles, inner_angles, side="left") % outer.shape[0])
-    facing_outer = xp.take(inner, xp.searchsorted(inner_angles, outer_angles, side="right") % inner.shape[0])
+    facing_inner = xp.take(
+        outer, xp.searchsorted(outer_angles, inner_angles, side="left") % outer.shape[0]
+    )
+    facing_outer = xp.take(
+        inner, xp.searchsorted(inner_angles, outer_angles, side="right") % inner.shape[0]
+    )
     return xp.concat(
         [
             xp.stack([xp.roll(inner, -1), inner, facing_inner], axis=1),
@@ -51,9 +56,15 @@ def mesh_wall(backend: Backend, shape_code: Array, step: float) -> Wall:
     xp = backend.xp
     grid = sample_grid(backend, shape_code, step)
     endo, epi = (mesh_cup(backend, grid, surface, shape_code) for surface in (ENDO, EPI))
-    parts = {ENDO: xp.flip(endo.faces, axis=1), EPI: epi.faces + endo.vertices.shape[0], BASE: _annulus(endo, epi)}
+    parts = {
+        ENDO: xp.flip(endo.faces, axis=1),
+        EPI: epi.faces + endo.vertices.shape[0],
+        BASE: _annulus(endo, epi),
+    }
     return Wall(
         xp.concat([endo.vertices, epi.vertices]),
         xp.concat(list(parts.values())),
-        xp.concat([xp.full(faces.shape[0], surface, dtype=xp.uint8) for surface, faces in parts.items()]),
+        xp.concat(
+            [xp.full(faces.shape[0], surface, dtype=xp.uint8) for surface, faces in parts.items()]
+        ),
     )

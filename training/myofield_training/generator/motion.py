@@ -10,12 +10,8 @@ from myofield_training.generator.shapes import DIAGNOSES, Anatomy
 from myofield_training.walls import AZIMUTH
 
 # What contours add to uniform contraction by ES, in units of the radius; as in `shapes`.
-DRIFT_RMS = np.array(
-    [[1.0, 1.2, 0.75, 0.3, 0.16, 0.08], [0.65, 0.6, 0.48, 0.36, 0.24, 0.15]]
-) / 35
-SQUEEZE_RMS = np.array(
-    [[1.8, 1.4, 0.65, 0.3, 0.18, 0.08], [1.0, 0.85, 0.62, 0.46, 0.33, 0.2]]
-) / 35
+DRIFT_RMS = np.array([[1.0, 1.2, 0.75, 0.3, 0.16, 0.08], [0.65, 0.6, 0.48, 0.36, 0.24, 0.15]]) / 35
+SQUEEZE_RMS = np.array([[1.8, 1.4, 0.65, 0.3, 0.18, 0.08], [1.0, 0.85, 0.62, 0.46, 0.33, 0.2]]) / 35
 RIM_RMS_IN_RADII = np.array([0.05, 0.025, 0.015])
 WALL_VOLUME_RATIO = (0.85, 1.05, 1.5)  # least, likeliest and greatest, ES over ED
 
@@ -92,7 +88,11 @@ def random_cycle(rng: np.random.Generator, anatomy: Anatomy, phases: int) -> Arr
     z[:, ENDO] += beat[:, 0] * anatomy.length_mm * obliteration * (1 - up[ENDO]).clip(0) ** 2
     walls = np.stack([across.real + centres[..., 0], across.imag + centres[..., 1], z], axis=-1)
 
-    for course in (beat, 0.5 * np.sin(2 * np.pi * time[:, None]), 0.6 * np.sin(np.pi * time[:, None])):
+    for course in (
+        beat,
+        0.5 * np.sin(2 * np.pi * time[:, None]),
+        0.6 * np.sin(np.pi * time[:, None]),
+    ):
         rim = rim_field(rng, ed[..., :2] / (radius_mm * width[-1]), RIM_RMS_IN_RADII)
         rim += rng.normal(0, 0.06)
         walls[..., 2] += course * radius_mm * up**2 * rim

@@ -36,12 +36,14 @@ DIAGNOSES = {
 
 # Harmonics 0 to 6 round the ring, slow and slice-to-slice parts, read off expert short-axis
 # contours. The outline is in units of the radius, the thickness in its logarithm.
-OUTLINE_RMS = np.array(
-    [[1.1, 0.9, 1.2, 0.6, 0.28, 0.15, 0.08], [0.4, 0.12, 0.38, 0.27, 0.2, 0.15, 0.09]]
-) / 35
-THICKNESS_RMS = np.array(
-    [[1.1, 1.1, 0.6, 0.35, 0.2, 0.1, 0.05], [0.45, 0.5, 0.45, 0.33, 0.25, 0.18, 0.1]]
-) / 8.5
+OUTLINE_RMS = (
+    np.array([[1.1, 0.9, 1.2, 0.6, 0.28, 0.15, 0.08], [0.4, 0.12, 0.38, 0.27, 0.2, 0.15, 0.09]])
+    / 35
+)
+THICKNESS_RMS = (
+    np.array([[1.1, 1.1, 0.6, 0.35, 0.2, 0.1, 0.05], [0.45, 0.5, 0.45, 0.33, 0.25, 0.18, 0.1]])
+    / 8.5
+)
 RIM_RMS_IN_RADII = np.array([0.09, 0.035, 0.018])
 
 

@@ -1,0 +1,1 @@
+"""Stubs that `protos/generate` writes from the proto."""

@@ -1,0 +1,117 @@
+"""The `myofield-train` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from myofield.console import new_app, run_app
+from myofield.errors import InputError
+
+app = new_app()
+
+GENERATED = {
+    "description": "Hearts from myofield's generator. No patient data.",
+    "terms": "Apache-2.0",
+}
+BREATH_HOLD_MM = 1.5
+
+Seed = Annotated[int, typer.Option(min=0)]
+Phases = Annotated[int, typer.Option(min=2)]
+
+
+@app.command()
+def run(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The run's folder. Give it again to resume.")
+    ],
+    config: Annotated[str, typer.Option(help="default, paper, or a TOML file.")] = "default",
+    data: Annotated[
+        Path | None,
+        typer.Option(
+            help="A folder of subjects, each a folder of per-phase meshes; else generated hearts."
+        ),
+    ] = None,
+    tracked: Annotated[
+        bool,
+        typer.Option("--tracked", help="A vertex in --data is the same tissue in every phase."),
+    ] = False,
+    shapes: Annotated[
+        Path | None, typer.Option(help="A folder of further ED meshes for the shape model.")
+    ] = None,
+    terms: Annotated[
+        str, typer.Option(help="The terms of your data, for the bundle's manifest.")
+    ] = "not stated",
+) -> None:
+    """Train the shape model, the shape network, the motion network and the priors."""
+    from myofield_training.cohort import build_cohort, generated_subjects
+    from myofield_training.config import load_config
+    from myofield_training.mesh_folders import read_shapes, read_subjects
+    from myofield_training.run import train
+
+    settings = load_config(config)
+    if data:
+        subjects = read_subjects(data, tracked=tracked)
+    else:
+        subjects = generated_subjects(settings.seed, settings.data.subjects, settings.data.phases)
+    cohort = build_cohort(
+        subjects,
+        read_shapes(shapes) if shapes else (),
+        sequences=settings.data.sequences,
+        tracked=tracked or not data,
+        seed=settings.seed,
+    )
+    about = (
+        {"description": "Meshes supplied at training.", "terms": terms}
+        if data or shapes
+        else GENERATED
+    )
+    train(settings, cohort, output, about)
+    typer.echo(f"Wrote the checkpoint to {output}")
+
+
+@app.command()
+def generate(
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder.")],
+    subjects: Annotated[int, typer.Option(min=1)] = 20,
+    phases: Phases = 25,
+    seed: Seed = 1,
+) -> None:
+    """Write generated hearts as tracked meshes, in the layout that `run --data` reads."""
+    from myofield.folders import replacing_folder
+    from myofield_training.cohort import generated_subjects
+    from myofield_training.mesh_folders import write_subjects
+
+    if output.is_dir() and any(output.iterdir()):
+        raise InputError(f"{output} is not empty")
+    with replacing_folder(output, marker="subject_0000") as draft:
+        write_subjects(generated_subjects(seed, subjects, phases), draft)
+
+
+@app.command()
+def study(
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .nii.gz file.")],
+    diagnosis: str = "healthy",
+    phases: Phases = 25,
+    seed: Seed = 1,
+) -> None:
+    """Write one generated heart as a short-axis label map, with breath-hold shifts."""
+    import numpy as np
+
+    from myofield_training.generator.motion import random_cycle
+    from myofield_training.generator.shapes import DIAGNOSES, random_anatomy
+    from myofield_training.slicing import short_axis_labels, write_nifti
+
+    if diagnosis not in DIAGNOSES:
+        raise InputError(f"the diagnosis must be one of: {', '.join(DIAGNOSES)}")
+    if not output.name.endswith((".nii", ".nii.gz")):
+        raise InputError(f"{output} must end in .nii or .nii.gz")
+    rng = np.random.default_rng(seed)
+    walls_mm = random_cycle(rng, random_anatomy(rng, diagnosis), phases)
+    write_nifti(
+        short_axis_labels(walls_mm, shifts_mm=rng.normal(0, BREATH_HOLD_MM, (64, 2))), output
+    )
+
+
+def main() -> None:
+    run_app(app, extra="train")
