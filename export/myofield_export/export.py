@@ -6,6 +6,7 @@ import logging
 import warnings
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -13,17 +14,21 @@ import torch
 
 from myofield.arrays import Array
 from myofield.backends import open_backend
-from myofield.backends.interface import check_outputs
+from myofield.backends.program import Program
+from myofield.backends.self_test import TOLERANCE, check_outputs, relative_error
 from myofield.bundle import FORMAT_VERSION, GRAPHS, MANIFEST, PRIORS, VECTORS, load_bundle
 from myofield.folders import replacing_folder
 from myofield_export.graphs import Graphs, OneGraph
+from myofield_export.half import in_half_precision
 from myofield_export.reference import reference_outputs
 from myofield_training.checkpoint import Checkpoint
 
 OPSET = 18
-STORED_SIZE = (2, 5)
+STORED_SIZE = (2, 9)
 CHECKED_SIZES = [(1, 1), (3, 64), (1, 1001)]
 """Phases and points. An exporter can fix a size silently, so none is the size it was traced at."""
+HALF_CANDIDATES = ("shape", "motion_inverse")
+"""They take most of the points. The solver's graph stays in FP32, as its normal equations must."""
 
 
 def _random_inputs(
@@ -72,19 +77,34 @@ def _to_onnx(checkpoint: Checkpoint, graph: str) -> onnx.ModelProto:
     model: onnx.ModelProto = program.model_proto
     # The exporter notes the source file of every node, which says where the export was made.
     body = model.graph
-    for part in (body, *body.node, *body.input, *body.output, *body.value_info, *body.initializer):
+    parts: list[Any] = [body, *body.node, *body.input, *body.output, *body.value_info]
+    for part in (*parts, *body.initializer):
         del part.metadata_props[:]
     return model
+
+
+def _is_accurate(model: onnx.ModelProto, graph: str, vectors: dict[str, Array]) -> bool:
+    """With half the tolerance to spare, since a GPU rounds in another order than numpy."""
+    inputs, outputs = GRAPHS[graph]
+    found = Program(model.SerializeToString())({name: vectors[name] for name in inputs})
+    errors = (relative_error(f, vectors[name]) for f, name in zip(found, outputs, strict=True))
+    return max(errors) < TOLERANCE / 2
 
 
 def export_bundle(checkpoint: Checkpoint, folder: Path) -> None:
     """Write the bundle, unless a graph disagrees with torch and autograd at any size checked."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", "# The axis name|`isinstance.treespec")  # the exporter's own
-    with replacing_folder(folder, marker=MANIFEST) as draft:
-        stored = {}
+    with replacing_folder(folder, marker=MANIFEST, signature=b'"shape_code_size"') as draft:
+        stored: dict[str, Array] = {}
+        halved = []
         for graph in GRAPHS:
-            onnx.save(_to_onnx(checkpoint, graph), draft / f"{graph}.onnx")
+            model = _to_onnx(checkpoint, graph)
+            onnx.save(model, draft / f"{graph}.onnx")
+            half = in_half_precision(model) if graph in HALF_CANDIDATES else None
+            if half and _is_accurate(half, graph, _vectors(checkpoint, graph, CHECKED_SIZES[1])):
+                onnx.save(half, draft / f"{graph}.half.onnx")
+                halved.append(graph)
             vectors = _vectors(checkpoint, graph, STORED_SIZE)
             stored |= {f"{graph}/{name}": value for name, value in vectors.items()}
         np.savez(draft / VECTORS, allow_pickle=False, **stored)
@@ -93,6 +113,7 @@ def export_bundle(checkpoint: Checkpoint, folder: Path) -> None:
             "format_version": FORMAT_VERSION,
             "shape_code_size": checkpoint.config.shape.code_size,
             "motion_code_size": checkpoint.config.motion.code_size,
+            "half_precision": halved,
             "training_data": checkpoint.training_data,
             "sha256": {
                 p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(draft.iterdir())

@@ -1,7 +1,7 @@
 """The graphs of a bundle, as torch modules. `myofield.bundle.GRAPHS` names their tensors.
 
-Derivatives are written out by hand: autograd gives one gradient for a batch, where the solver
-needs one for each point. `myofield_export.reference` computes the same with autograd.
+The stages' derivatives are written out by hand: autograd gives one gradient of a code for a batch,
+where the solver needs one for each point. `myofield_export.reference` uses autograd throughout.
 """
 
 from collections.abc import Callable
@@ -9,16 +9,12 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.func import vjp
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 
-from myofield_training.networks import (
-    THICKNESS_KNEE,
-    MotionNetwork,
-    ShapeNetwork,
-    Stage,
-    time_features,
-    wall_fields,
-)
+from myofield_training.networks import MotionNetwork, ShapeNetwork, time_features, wall_fields
+from myofield_training.stage import Stage
 
 
 @dataclass
@@ -29,17 +25,17 @@ class _Pass:
     points: Tensor
     hidden: Tensor
     slopes: list[Tensor]
-    head: Tensor
+    head: list[Tensor]
     output: Tensor
 
     def to_points(self, cotangent: Tensor) -> tuple[Tensor, list[Tensor]]:
         """The derivative of `cotangent . output` by the points, and by each layer's bias."""
         by_biases: list[Tensor] = []
-        flowing = cotangent @ self.head[..., :-4]
+        flowing = cotangent @ self.head[0]
         for layer, slope in zip(self.stage.layers[::-1], self.slopes[::-1], strict=True):
             by_biases.insert(0, flowing * slope)
             flowing = by_biases[0] @ layer.get_parameter("weight")
-        return flowing * self.stage.input_scale + cotangent @ self.head[..., -4:-1], by_biases
+        return flowing * self.stage.input_scale + cotangent @ self.head[1], by_biases
 
     def to_code(self, cotangent: Tensor, by_biases: list[Tensor], size: int) -> Tensor:
         """The derivative (B, P, size) of `cotangent . output` by the code."""
@@ -72,18 +68,20 @@ def _run(stage: Stage, points: Tensor, code: Tensor, time: Tensor | None = None)
         else:
             hidden = values.sin()
             slopes.append(values.cos())
-    output = hidden @ head[..., :-4].mT + points @ head[..., -4:-1].mT + head[:, None, :, -1]
+    output = hidden @ head[0].mT + points @ head[1].mT + head[2].mT
     return _Pass(stage, points, hidden, slopes, head, output)
 
 
-def _chosen_field(raw: Tensor, field: Tensor) -> tuple[Tensor, Tensor]:
-    """The value (B, P) of the fields weighted by `field`, and its derivative by the raw outputs."""
-    endo, epi, base = field.split(1, dim=-1)
-    thickness = raw[..., :1]
-    slope = (1 + thickness / (thickness * thickness + THICKNESS_KNEE**2).sqrt()) / 2
-    return (wall_fields(raw) * field).sum(dim=-1), torch.cat(
-        [endo * slope, endo + epi, base], dim=-1
-    )
+def _pull_back(function: Callable[..., Tensor], *widths: int) -> Callable[..., tuple[Tensor, ...]]:
+    """From a cotangent and the inputs (B, P, width) of a pointwise function, to their cotangents.
+
+    The exporter takes a derivative only once it has been traced into plain operations.
+    """
+    inputs = [torch.ones(7, 11, width) for width in widths]
+    traced = make_fx(
+        lambda cotangent, at: vjp(function, *at)[1](cotangent), tracing_mode="symbolic"
+    )(torch.ones_like(function(*inputs)), inputs)
+    return lambda cotangent, *at: traced.forward(cotangent, list(at))
 
 
 class Graphs(nn.Module):
@@ -91,51 +89,50 @@ class Graphs(nn.Module):
 
     def __init__(self, shape: ShapeNetwork, motion: MotionNetwork) -> None:
         super().__init__()
-        self.shape_stage, self.motion_stages = shape.stage, motion.stages
+        self.shape_network, self.motion_network = shape, motion
+        self.through_fields = _pull_back(wall_fields, 3)
+        self.through_read = {move: _pull_back(move.reads, 3) for move in motion.moves}
+        self.through_move = {move: _pull_back(move.apply, 3, move.outputs) for move in motion.moves}
 
-    def _move(self, points: Tensor, codes: Tensor, tau: Tensor) -> tuple[Tensor, list[_Pass]]:
-        time, passes = time_features(tau), []
-        for stage in self.motion_stages:
-            assert isinstance(stage, Stage)
-            passes.append(_run(stage, points, codes, time))
-            points = points + passes[-1].output
-        return points, passes
+    def _field(self, points: Tensor, field: Tensor, code: Tensor) -> tuple[Tensor, _Pass, Tensor]:
+        """The value (B, P) of the chosen field, its pass, and its derivative by that's output."""
+        shape = _run(self.shape_network.stage, points, code)
+        value = (wall_fields(shape.output) * field).sum(dim=-1)
+        return value, shape, self.through_fields(field, shape.output)[0]
 
     def shape(self, points: Tensor, shape_code: Tensor) -> tuple[Tensor]:
-        return (wall_fields(_run(self.shape_stage, points, shape_code).output),)
+        return (self.shape_network(points, shape_code),)
 
     def shape_gradient(
         self, points: Tensor, field: Tensor, shape_code: Tensor
     ) -> tuple[Tensor, ...]:
-        shape = _run(self.shape_stage, points, shape_code)
-        value, cotangent = _chosen_field(shape.output, field)
+        value, shape, cotangent = self._field(points, field, shape_code)
         return value, shape.to_points(cotangent)[0]
 
     def motion(self, points: Tensor, motion_codes: Tensor, tau: Tensor) -> tuple[Tensor]:
-        return (self._move(points, motion_codes, tau)[0],)
+        return (self.motion_network(points, motion_codes, tau),)
 
-    def motion_gradient(
-        self, points: Tensor, motion_codes: Tensor, tau: Tensor
-    ) -> tuple[Tensor, ...]:
-        moved, passes = self._move(points, motion_codes, tau)
-        rows = torch.eye(3)[:, None, None]
-        for stage in passes[::-1]:
-            rows = rows + stage.to_points(rows)[0]
-        return moved, rows.permute(1, 2, 0, 3)
+    def motion_inverse(self, points: Tensor, motion_codes: Tensor, tau: Tensor) -> tuple[Tensor]:
+        return (self.motion_network.inverse(points, motion_codes, tau),)
 
     def fit_gradient(
         self, points: Tensor, field: Tensor, shape_code: Tensor, motion_codes: Tensor, tau: Tensor
     ) -> tuple[Tensor, ...]:
-        moved, passes = self._move(points, motion_codes, tau)
-        shape = _run(self.shape_stage, moved, shape_code)
-        value, cotangent = _chosen_field(shape.output, field)
+        time, passes = time_features(tau), []
+        for move, stage in self.motion_network.steps():
+            amounts = _run(stage, move.reads(points), motion_codes, time)
+            passes.append((move, points, amounts))
+            points = move.apply(points, amounts.output)
+        value, shape, cotangent = self._field(points, field, shape_code)
+
         by_points, by_biases = shape.to_points(cotangent)
         by_shape = shape.to_code(cotangent, by_biases, shape_code.shape[1])
         by_motion = []
-        for stage in passes[::-1]:
-            through, by_biases = stage.to_points(by_points)
-            by_motion.append(stage.to_code(by_points, by_biases, motion_codes.shape[1]))
-            by_points = by_points + through
+        for move, points, amounts in passes[::-1]:
+            by_points, by_amounts = self.through_move[move](by_points, points, amounts.output)
+            by_read, by_biases = amounts.to_points(by_amounts)
+            by_motion.append(amounts.to_code(by_amounts, by_biases, motion_codes.shape[1]))
+            by_points = by_points + self.through_read[move](by_read, points)[0]
         return value, by_points, by_shape, sum(by_motion[1:], by_motion[0])
 
 

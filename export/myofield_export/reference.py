@@ -10,6 +10,10 @@ def reference_outputs(
     checkpoint: Checkpoint, graph: str, inputs: dict[str, Tensor]
 ) -> list[Tensor]:
     """The outputs of `graph`, in the order of `myofield.bundle.GRAPHS`."""
+    if graph in ("shape", "motion", "motion_inverse"):
+        networks = {"shape": checkpoint.shape, "motion": checkpoint.motion}
+        with torch.no_grad():
+            return [networks.get(graph, checkpoint.motion.inverse)(*inputs.values())]
     phases, count, _ = inputs["points"].shape
 
     def per_point(name: str) -> Tensor:
@@ -18,22 +22,11 @@ def reference_outputs(
         return rows.flatten(0, 1).clone().requires_grad_()
 
     points = inputs["points"].reshape(-1, 1, 3).clone().requires_grad_()
-    moved, codes = points, []
-    if "motion_codes" in inputs:
-        codes.append(per_point("motion_codes"))
-        moved = checkpoint.motion(points, codes[0], per_point("tau"))
-    if graph == "motion":
-        outputs = [moved[:, 0]]
-    elif graph == "motion_gradient":
-        rows = [
-            torch.autograd.grad(moved[..., i].sum(), points, retain_graph=True)[0] for i in range(3)
-        ]
-        outputs = [moved[:, 0], torch.cat(rows, dim=1)]
-    else:
-        codes.insert(0, per_point("shape_code"))
-        outputs = [checkpoint.shape(moved, codes[0])[:, 0]]
-    if "field" in inputs:
-        value = (outputs[0] * inputs["field"].flatten(0, 1)).sum(dim=1)
-        by_points, *by_codes = torch.autograd.grad(value.sum(), [points, *codes])
-        outputs = [value, by_points[:, 0], *(by_codes if graph == "fit_gradient" else [])]
-    return [output.detach().unflatten(0, (phases, count)) for output in outputs]
+    shape_code = per_point("shape_code")
+    moved, variables = points, [points]
+    if graph == "fit_gradient":
+        variables += [shape_code, per_point("motion_codes")]
+        moved = checkpoint.motion(points, variables[-1], per_point("tau"))
+    value = (checkpoint.shape(moved, shape_code)[:, 0] * inputs["field"].flatten(0, 1)).sum(dim=1)
+    by_points, *by_codes = torch.autograd.grad(value.sum(), variables)
+    return [o.detach().unflatten(0, (phases, count)) for o in (value, by_points[:, 0], *by_codes)]

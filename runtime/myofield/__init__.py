@@ -1,4 +1,4 @@
-"""A beating 3D mesh of the left ventricle's wall, and its clinical numbers, from a cardiac study."""
+"""A beating 3D mesh of the left ventricle's wall, and its clinical numbers, from a study."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -27,7 +27,7 @@ GRAPHS = {
     "shape": Signature(("points", "shape_code"), ("fields",)),
     "shape_gradient": Signature(("points", "field", "shape_code"), ("value", "by_points")),
     "motion": Signature(("points", "motion_codes", "tau"), ("ed_points",)),
-    "motion_gradient": Signature(("points", "motion_codes", "tau"), ("ed_points", "jacobian")),
+    "motion_inverse": Signature(("points", "motion_codes", "tau"), ("phase_points",)),
     "fit_gradient": Signature(
         ("points", "field", "shape_code", "motion_codes", "tau"),
         ("value", "by_points", "by_shape", "by_motion"),
@@ -35,10 +35,12 @@ GRAPHS = {
 }
 """All tensors are float32, for T phases of P points. T is 1 in the two shape graphs.
 
-points, ed_points, fields, by_points (T, P, 3); field (T, P, 3), one-hot, which picks the field
-that `value` (T, P) holds; shape_code (1, Ks); motion_codes (T, Km); tau (T,); by_shape (T, P, Ks);
-by_motion (T, P, Km); jacobian (T, P, 3, 3), of `ed_points` by `points`.
+points, ed_points, phase_points, fields, by_points (T, P, 3); field (T, P, 3), one-hot, which picks
+the field that `value` (T, P) holds; shape_code (1, Ks); motion_codes (T, Km); tau (T,);
+by_shape (T, P, Ks); by_motion (T, P, Km).
 """
+STUDY_AXES = {"points": 2, "field": 2, "motion_codes": 1, "tau": 1, "shape_code": 0}
+"""How many of T and P lead each input's axes. Every output has both."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,18 @@ class Bundle:
     identity: str
     """A hash of everything in the bundle that affects a result."""
     graphs: dict[str, bytes]
+    half_graphs: dict[str, bytes]
+    """Graphs that are accurate enough with their hidden layers in FP16, in that form."""
     priors: Priors
     vectors: dict[str, dict[str, Array]]
     """For each graph, inputs and the outputs that torch gave for them, by tensor name."""
+
+    def shapes(self, graph: str, size: tuple[int, int]) -> dict[str, tuple[int, ...]]:
+        """Of a graph's inputs and then its outputs, for this many phases and points."""
+        return {
+            name: (*size[: STUDY_AXES.get(name, 2)], *values.shape[STUDY_AXES.get(name, 2) :])
+            for name, values in self.vectors[graph].items()
+        }
 
 
 def load_bundle(folder: Path = DEFAULT_BUNDLE) -> Bundle:
@@ -57,7 +68,9 @@ def load_bundle(folder: Path = DEFAULT_BUNDLE) -> Bundle:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
             raise BundleError(f"the bundle in {folder} is from a newer release of myofield")
-        names = [*(f"{graph}.onnx" for graph in GRAPHS), PRIORS, VECTORS]
+        halved = [graph for graph in GRAPHS if graph in manifest["half_precision"]]
+        names = [f"{graph}.onnx" for graph in GRAPHS] + [f"{graph}.half.onnx" for graph in halved]
+        names += [PRIORS, VECTORS]
         files = {name: (folder / name).read_bytes() for name in names}
         hashes = [manifest["sha256"][name] for name in names]
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -69,6 +82,7 @@ def load_bundle(folder: Path = DEFAULT_BUNDLE) -> Bundle:
     return Bundle(
         identity=hashlib.sha256("".join(hashes[:-1]).encode()).hexdigest()[:16],
         graphs={graph: files[f"{graph}.onnx"] for graph in GRAPHS},
+        half_graphs={graph: files[f"{graph}.half.onnx"] for graph in halved},
         priors=Priors(**np.load(io.BytesIO(files[PRIORS]))),
         vectors={
             graph: {name: vectors[f"{graph}/{name}"] for name in (*inputs, *outputs)}

@@ -9,11 +9,14 @@ from typing import Annotated
 import typer
 
 import myofield
+from myofield.backends import BACKENDS
 from myofield.console import new_app, run_app
 from myofield.demo import DEMO_STUDY
-from myofield.errors import InputError
+from myofield.errors import BackendError, InputError
 
 app = new_app()
+engines_app = new_app()
+app.add_typer(engines_app, name="engines", help="TensorRT engines.")
 
 Output = Annotated[
     Path, typer.Option("--output", "-o", help="The folder for meshes/ and report.json.")
@@ -21,7 +24,18 @@ Output = Annotated[
 BundleOption = Annotated[
     Path | None, typer.Option(help="A bundle's folder, in place of the shipped one.")
 ]
-BackendOption = Annotated[str, typer.Option(help="What runs the networks: auto or cpu.")]
+BackendOption = Annotated[
+    str, typer.Option(help=f"What runs the networks: auto, {', '.join(BACKENDS)}.")
+]
+EnginesOption = Annotated[
+    Path | None, typer.Option(help="The folder of TensorRT engines, in place of the user's cache.")
+]
+ServerOption = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Ask a server.")]
+
+
+def _check_server_options(server: str | None, *own_settings: object) -> None:
+    if server and any(setting not in (None, "auto") for setting in own_settings):
+        raise InputError("a server uses its own bundle and backend: give them to 'myofield serve'")
 
 
 def _labels(text: str) -> myofield.Labels:
@@ -62,7 +76,7 @@ def reconstruct(
         ),
     ],
     output: Output,
-    server: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Ask a server.")] = None,
+    server: ServerOption = None,
     phases: Annotated[
         int | None, typer.Option(help="Complete the cycle: this many phases from ED.")
     ] = None,
@@ -79,10 +93,10 @@ def reconstruct(
     ] = None,
     bundle: BundleOption = None,
     backend: BackendOption = "auto",
+    engines: EnginesOption = None,
 ) -> None:
     """Reconstruct a study. Several files are its phases, in the order given."""
-    if server and (bundle or backend != "auto"):
-        raise InputError("a server uses its own bundle and backend: give them to 'myofield serve'")
+    _check_server_options(server, bundle, backend, engines)
     study = myofield.read_study(
         *inputs,
         labels=_labels(labels) if labels else None,
@@ -93,7 +107,7 @@ def reconstruct(
     engine = (
         myofield.Client(server)
         if server
-        else myofield.Reconstructor(bundle=bundle, backend=backend)
+        else myofield.Reconstructor(bundle=bundle, backend=backend, engines=engines)
     )
     _write(engine.reconstruct(study, phases=phases), output)
 
@@ -108,11 +122,12 @@ def serve(
     ] = False,
     bundle: BundleOption = None,
     backend: BackendOption = "auto",
+    engines: EnginesOption = None,
 ) -> None:
     """Serve myofield.v1.ReconstructionService until interrupted."""
     from myofield.service.server import serving
 
-    reconstructor = myofield.Reconstructor(bundle=bundle, backend=backend)
+    reconstructor = myofield.Reconstructor(bundle=bundle, backend=backend, engines=engines)
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
@@ -132,6 +147,56 @@ def demo(output: Output, backend: BackendOption = "auto") -> None:
         myofield.Client(address) as client,
     ):
         _write(client.reconstruct(myofield.read_study(DEMO_STUDY)), output)
+
+
+@app.command()
+def bench(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder for the tables, JSON and plot.")
+    ] = Path("bench"),
+    server: ServerOption = None,
+    backend: Annotated[str | None, typer.Option(help="Just this backend, and not all.")] = None,
+    sizes: Annotated[str, typer.Option(help="Which studies to time.")] = "small,usual,large",
+    calls: Annotated[int, typer.Option(min=1, help="Timed calls for each study.")] = 30,
+    clients: Annotated[int, typer.Option(min=1, help="Callers at once, for throughput.")] = 4,
+    bundle: BundleOption = None,
+    engines: EnginesOption = None,
+) -> None:
+    """Measure latency, throughput and memory on every backend that runs here, or on a server."""
+    from myofield.bench import Plan, Target, run_benchmark, write_benchmark
+    from myofield.bench.studies import SIZES
+
+    _check_server_options(server, bundle, backend, engines)
+    asked = {size.strip() for size in sizes.split(",")}
+    if not asked <= SIZES.keys():
+        raise InputError(f"--sizes takes some of {','.join(SIZES)}, not '{sizes}'")
+    names = [backend or "auto"] if backend or server else BACKENDS
+    plan = Plan(tuple(size for size in SIZES if size in asked), calls, clients)
+    results = run_benchmark([Target(name, server, bundle, engines) for name in names], plan)
+    typer.echo(f"{write_benchmark(results, output)}\nWrote {output}")
+
+
+@engines_app.command()
+def build(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder, in place of the user's cache.")
+    ] = None,
+    bundle: BundleOption = None,
+    backend: Annotated[str, typer.Option(help="auto, tensorrt or tensorrt-rtx.")] = "auto",
+) -> None:
+    """Build the engine of each graph in the bundle, so that no start-up has to."""
+    from myofield.backends.engines import EngineCache, installed_backends
+    from myofield.bundle import DEFAULT_BUNDLE, GRAPHS, load_bundle
+
+    usable = [name for name in installed_backends() if backend in ("auto", name)]
+    if not usable:
+        raise BackendError(
+            f"no TensorRT for --backend {backend}: install myofield with its 'tensorrt' or "
+            "'tensorrt-rtx' extra"
+        )
+    cache = EngineCache(load_bundle(bundle or DEFAULT_BUNDLE), usable[0], output)
+    for graph in GRAPHS:
+        typer.echo(cache.file(graph))
 
 
 def main() -> None:

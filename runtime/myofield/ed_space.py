@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from myofield.arrays import Array, namespace
+from myofield.arrays import Array
 
 APEX_Z = -1.0
 BASE_Z = 1.0
@@ -60,9 +60,3 @@ def phase_indicator(cycle_fraction: Array, *, es_fraction: float) -> Array:
     whatever its rate.
     """
     return np.interp(cycle_fraction, [0, es_fraction, 1], [0, ES_TAU, 1])
-
-
-def myocardium_sdf(fields: Array) -> Array:
-    """The wall's signed distance (...) from the shape network's fields (..., 3)."""
-    xp = namespace(fields)
-    return xp.maximum(xp.maximum(-fields[..., ENDO], fields[..., EPI]), fields[..., BASE])

@@ -26,11 +26,11 @@ def _swap(draft: Path, folder: Path, old: Path) -> None:
 
 
 @contextmanager
-def replacing_folder(folder: Path, *, marker: str) -> Iterator[Path]:
+def replacing_folder(folder: Path, *, marker: str, signature: bytes = b"") -> Iterator[Path]:
     """Yield an empty draft, whose entries replace their namesakes in `folder` on success.
 
     Other entries of `folder` stay. Namesakes are replaced only if `folder` holds `marker`, the file
-    that shows them to be our own earlier output.
+    that shows them to be our own earlier output; where its name is common, by holding `signature`.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
@@ -46,8 +46,9 @@ def replacing_folder(folder: Path, *, marker: str) -> Iterator[Path]:
             folder.parent.mkdir(parents=True, exist_ok=True)
             draft.rename(folder)
             return
+        ours = (folder / marker).is_file() and signature in (folder / marker).read_bytes()
         for entry in draft.iterdir():
-            if (folder / entry.name).exists() and not (folder / marker).exists():
+            if (folder / entry.name).exists() and not ours:
                 raise InputError(f"{folder / entry.name} exists and is not myofield's output")
         _swap(draft, folder, old)
     finally:

@@ -45,13 +45,20 @@ def _slice_shifts(contours: Contours, shifts_mm: Array) -> tuple[SliceShift, ...
 
 
 class Reconstructor:
-    """Holds a bundle, open on a backend. Keep one for many studies; threads may share it."""
+    """Holds a bundle, open on a backend. Keep one for many studies; threads may share it.
+
+    `engines` is the folder of TensorRT's engines, in place of the user's cache.
+    """
 
     def __init__(
-        self, *, bundle: str | os.PathLike[str] | None = None, backend: str = "auto"
+        self,
+        *,
+        bundle: str | os.PathLike[str] | None = None,
+        backend: str = "auto",
+        engines: str | os.PathLike[str] | None = None,
     ) -> None:
         self.bundle = load_bundle(Path(bundle or DEFAULT_BUNDLE))
-        self.backend = open_backend(self.bundle, backend)
+        self.backend = open_backend(self.bundle, backend, Path(engines) if engines else None)
 
     def reconstruct(self, study: Study, *, phases: int | None = None) -> Reconstruction:
         """A mesh for each phase of the study, or for this many `phases` evenly spaced from ED.

@@ -29,7 +29,7 @@ def write_ply(path: Path, vertices_mm: Array, faces: Array) -> None:
 
 def write_reconstruction(reconstruction: Reconstruction, folder: str | os.PathLike[str]) -> None:
     """Write `meshes/` and `report.json`, replacing earlier ones only once both are complete."""
-    with replacing_folder(Path(folder), marker=REPORT) as draft:
+    with replacing_folder(Path(folder), marker=REPORT, signature=b'"slice_shifts"') as draft:
         (draft / "meshes").mkdir()
         for phase, vertices_mm in enumerate(reconstruction.vertices_mm):
             write_ply(draft / f"meshes/phase_{phase:03d}.ply", vertices_mm, reconstruction.faces)

@@ -100,7 +100,7 @@ def study(
 
     from myofield_training.generator.motion import random_cycle
     from myofield_training.generator.shapes import DIAGNOSES, random_anatomy
-    from myofield_training.slicing import short_axis_labels, write_nifti
+    from myofield_training.slicing import planned_stack, write_nifti
 
     if diagnosis not in DIAGNOSES:
         raise InputError(f"the diagnosis must be one of: {', '.join(DIAGNOSES)}")
@@ -108,9 +108,8 @@ def study(
         raise InputError(f"{output} must end in .nii or .nii.gz")
     rng = np.random.default_rng(seed)
     walls_mm = random_cycle(rng, random_anatomy(rng, diagnosis), phases)
-    write_nifti(
-        short_axis_labels(walls_mm, shifts_mm=rng.normal(0, BREATH_HOLD_MM, (64, 2))), output
-    )
+    shifts_mm = rng.normal(0, BREATH_HOLD_MM, (64, 3))
+    write_nifti(planned_stack(walls_mm, shifts_mm=shifts_mm), output)
 
 
 def main() -> None:

@@ -28,6 +28,11 @@ class StageConfig(_Section):
     """How many leading code entries set the output layer's weights."""
 
 
+class MotionStageConfig(StageConfig):
+    move: Literal["slide", "widen", "lift", "free"]
+    """The step of `myofield_training.moves` whose amounts the stage predicts."""
+
+
 class DataConfig(_Section):
     subjects: PositiveInt
     """Generated subjects, when no folder is given."""
@@ -54,21 +59,20 @@ class ShapeConfig(Schedule):
 
 class MotionConfig(Schedule):
     code_size: PositiveInt
-    stages: list[StageConfig]
+    stages: list[MotionStageConfig]
     shape_learning_rate: float
     prior_phases: PositiveInt
     prior_modes: PositiveInt
 
 
 class LossConfig(_Section):
-    """The weights of Eq. 7, and of the losses on known displacements and on folding."""
+    """The weights of Eq. 7, and of the loss on known displacements."""
 
     sdf: float
     pointwise: float
     pairwise: float
     code: float
     displacement: float
-    folding: float
     distortion_tolerance: float
 
 

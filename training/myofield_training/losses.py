@@ -8,10 +8,6 @@ from myofield_training.sampling import Samples
 
 HUBER_KNEE = 0.25
 """In ED-space units, about 10 mm: displacements beyond it are rare."""
-LEAST_STRETCH = 0.25
-"""Of the map back to ED: no tissue is ever drawn out to over four times its length."""
-PROBE_LENGTH = 0.04
-PROBES = PROBE_LENGTH * (torch.eye(4)[:, 1:] - 0.25)
 
 
 def sdf_loss(fields: Tensor, samples: Samples) -> Tensor:
@@ -26,23 +22,10 @@ def pointwise_loss(displacements: Tensor) -> Tensor:
 
 
 def pairwise_loss(points: Tensor, displacements: Tensor, tolerance: float) -> Tensor:
-    """Eq. 6: distortion beyond `tolerance`. Points come in random order, so neighbours are pairs."""
+    """Eq. 6: distortion beyond `tolerance`. Points are in random order; neighbours pair up."""
     apart = (points - points.roll(1, dims=1)).norm(dim=-1).clamp(min=1e-3)
     differ = (displacements - displacements.roll(1, dims=1)).norm(dim=-1)
     return (differ / apart - tolerance).relu().mean()
-
-
-def folding_loss(moved: Tensor) -> Tensor:
-    """How far the motion's least stretch falls below `LEAST_STRETCH`.
-
-    `moved` (B, P, 4, 3) are the ED positions of points offset by each row of `PROBES`.
-    """
-    columns = (moved[:, :, 1:] - moved[:, :, :1]) / PROBE_LENGTH
-    cofactors = torch.linalg.cross(columns.roll(-1, dims=2), columns.roll(-2, dims=2))
-    determinant = (columns[:, :, 0] * cofactors[:, :, 0]).sum(dim=-1)
-    # The cofactors' norm is about the product of the two greater stretches.
-    least = determinant / (cofactors.flatten(2).norm(dim=-1) + 1e-3)
-    return (LEAST_STRETCH - least).relu().mean()
 
 
 def code_loss(*codes: Tensor) -> Tensor:

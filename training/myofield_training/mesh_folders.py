@@ -1,4 +1,4 @@
-"""Training data on disk: a folder of subjects, each a folder with one closed mesh for each phase."""
+"""Training data on disk: a folder of subjects, each a folder with a closed mesh for each phase."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from myofield.arrays import Array
 from myofield_training.codes import CodeTable
@@ -11,23 +11,18 @@ from myofield_training.cohort import Cohort
 from myofield_training.config import Config
 from myofield_training.loop import Losses, optimise
 from myofield_training.losses import (
-    PROBES,
     code_loss,
     displacement_loss,
-    folding_loss,
     pairwise_loss,
     pointwise_loss,
     sdf_loss,
 )
-from myofield_training.networks import MotionNetwork, train_in_bfloat16
+from myofield_training.networks import MotionNetwork
 from myofield_training.sampling import surface_samples, tissue_samples
 from myofield_training.shape_model import principal_axes
 from myofield_training.shape_training import ShapeDecoder
 from myofield_training.soap import Soap
-
-FOLDING_POINTS = 8
-CODE_NOISE = 0.8
-"""Of a code's own size, in its finer entries."""
+from myofield_training.stage import train_in_bfloat16
 
 
 def _displacement_components(cohort: Cohort, count: int) -> Array:
@@ -47,18 +42,6 @@ class MotionDecoder(nn.Module):
         self.codes = CodeTable(_displacement_components(cohort, config.motion.code_size))
         self.network = MotionNetwork(config.motion)
         train_in_bfloat16(self.network, config.bfloat16)
-
-    def _folding(self, points: Tensor, codes: Tensor, tau: Tensor) -> Tensor:
-        """At codes beyond the training set's, since a fit to real contours goes there too."""
-        some = slice(max(1, len(points) // 2))
-        points, codes, tau = points[some, :FOLDING_POINTS], codes[some], tau[some]
-        size = (codes / self.codes.scale).square().mean(dim=1, keepdim=True).sqrt()
-        codes = codes * (1 + 0.3 * torch.rand_like(size))
-        codes = codes + CODE_NOISE * size * self.codes.scale * (
-            1 - self.codes.scale
-        ) * torch.randn_like(codes)
-        moved = self.network((points[:, :, None] + PROBES).flatten(1, 2), codes, tau)
-        return folding_loss(moved.unflatten(1, (-1, len(PROBES))))
 
     def forward(self) -> Losses:
         """Eq. 7 and its terms, on a random batch of phases."""
@@ -83,8 +66,6 @@ class MotionDecoder(nn.Module):
             terms["displacement"] = displacement_loss(
                 self.network(points, motion_codes, tau), truth
             )
-        if weights.folding:
-            terms["folding"] = self._folding(samples.points, motion_codes.detach(), tau)
         total = sum(getattr(weights, name) * term for name, term in terms.items())
         # ED shapes stay in the batch, or the fields would drift where no phase is sampled.
         at_rest, _ = self.shape(max(1, schedule.batch // 4), schedule.points)

@@ -11,7 +11,7 @@ from myofield.study import Plane
 from myofield_training.walls import AZIMUTH, ROW_FRACTION
 
 RIM_COSINES = (0.95, 0.9, 0.8, 0.7, 0.55, 0.4)
-"""How squarely a face must look at the base to be the rim's. The first that parts the wall is used."""
+"""How squarely a face must look at the base to be the rim's: the first that parts the wall."""
 
 
 def find_opening(mesh: trimesh.Trimesh) -> Plane:

@@ -11,10 +11,11 @@ from myofield_training.codes import CodeTable
 from myofield_training.config import Config
 from myofield_training.loop import Losses, optimise
 from myofield_training.losses import code_loss, sdf_loss
-from myofield_training.networks import ShapeNetwork, train_in_bfloat16
+from myofield_training.networks import ShapeNetwork
 from myofield_training.sampling import surface_samples
 from myofield_training.shape_model import ShapeModel
 from myofield_training.soap import Soap
+from myofield_training.stage import train_in_bfloat16
 
 FAR_SHARE = 0.35
 

@@ -1,13 +1,15 @@
-"""What a scanner and a careful reader would make of walls whose long axis is z."""
+"""What a scanner and a careful reader would make of hearts whose long axis is z, base upwards."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import nibabel
 import numpy as np
 import trimesh
 
 from myofield.arrays import Array
-from myofield.ed_space import ENDO, EPI
+from myofield.ed_space import ENDO
 from myofield.read.nifti import RAS_TO_LPS
 from myofield.study import LabelMap
 from myofield_training.walls import closed_mesh
@@ -16,60 +18,100 @@ WALL_LABEL, CAVITY_LABEL = 2, 3
 MARGIN_MM = 12
 
 
-def cut(vertices_mm: Array, faces: Array, origin_mm: Array, normal: Array) -> Array:
-    """The segments (N, 2, 3) in which a mesh meets a plane."""
-    mesh = trimesh.Trimesh(vertices_mm, faces, process=False)
-    return trimesh.intersections.mesh_plane(mesh, normal, origin_mm)
+class Heart(NamedTuple):
+    """One phase, as two closed meshes."""
+
+    wall: trimesh.Trimesh
+    cavity: trimesh.Trimesh
 
 
-def rasterise(segments: Array, xs: Array, ys: Array) -> Array:
-    """Which points of the grid xs by ys lie within closed outlines of segments (N, 2, 2 or more)."""
-    start, end = segments[:, 0], segments[:, 1]
-    segment, row = np.nonzero((start[:, 1, None] > ys) != (end[:, 1, None] > ys))
-    start, end = start[segment], end[segment]
-    x = start[:, 0] + (ys[row] - start[:, 1]) / (end[:, 1] - start[:, 1]) * (
-        end[:, 0] - start[:, 0]
-    )
-    crossings = np.zeros((len(xs) + 1, len(ys)), int)
-    np.add.at(crossings, (np.searchsorted(xs, x), row), 1)
+def heart_of(wall_mm: Array) -> Heart:
+    """From a wall (2, ROWS, COLUMNS, 3)."""
+    lid = np.broadcast_to(wall_mm[ENDO, -1].mean(axis=0), wall_mm[ENDO].shape)
+    grids = (wall_mm, np.stack([lid, wall_mm[ENDO]]))
+    return Heart(*(trimesh.Trimesh(*closed_mesh(grid), process=False) for grid in grids))
+
+
+def _within(segments: Array, shape: tuple[int, ...]) -> Array:
+    """Which pixels lie within closed outlines of segments (N, 2, 2), given in pixels."""
+    start, end, rows = segments[:, 0], segments[:, 1], np.arange(shape[1])
+    segment, row = np.nonzero((start[:, 1, None] > rows) != (end[:, 1, None] > rows))
+    start, along = start[segment], (end - start)[segment]
+    x = start[:, 0] + (row - start[:, 1]) / along[:, 1] * along[:, 0]
+    crossings = np.zeros((shape[0] + 1, shape[1]), int)
+    np.add.at(crossings, (np.searchsorted(np.arange(shape[0]), x), row), 1)
     return crossings.cumsum(axis=0)[:-1] % 2 == 1
 
 
-def short_axis_labels(
+def voxels_within(
+    mesh: trimesh.Trimesh, affine: Array, shape: tuple[int, ...], shifts_mm: Array | None = None
+) -> Array:
+    """(I, J, K): whether a voxel lies in a closed mesh, which slice k sees `shifts_mm[k]` away."""
+    to_voxel = np.linalg.inv(affine)
+    mesh = trimesh.Trimesh(
+        trimesh.transform_points(mesh.vertices, to_voxel), mesh.faces, process=False
+    )
+    shifts = np.zeros((shape[2], 3)) if shifts_mm is None else shifts_mm @ to_voxel[:3, :3].T
+    cuts = (
+        trimesh.intersections.mesh_plane(mesh, (0, 0, 1), (0, 0, k + 1e-4)) for k in range(shape[2])
+    )
+    return np.stack(
+        [_within(cut[..., :2] + shifts[k, :2], shape) for k, cut in enumerate(cuts)], axis=-1
+    )
+
+
+def label_maps(
+    hearts: Sequence[Heart], affine: Array, shape: tuple[int, ...], shifts_mm: Array | None = None
+) -> list[LabelMap]:
+    """A map for each phase, on any grid."""
+    maps = []
+    for heart in hearts:
+        wall, cavity = (voxels_within(mesh, affine, shape, shifts_mm) for mesh in heart)
+        maps.append(LabelMap(np.select([wall, cavity], [WALL_LABEL, CAVITY_LABEL]), affine))
+    return maps
+
+
+def short_axis_grid(
+    hearts: Sequence[Heart], *, through_mm: float, spacing_mm: float = 10, pixel_mm: float = 1.4
+) -> tuple[Array, tuple[int, ...]]:
+    """The matrix and shape of a stack from apex to base, one slice of which is at this height."""
+    corners = np.concatenate([heart.wall.bounds for heart in hearts])
+    low, high = corners.min(axis=0) - MARGIN_MM, corners.max(axis=0) + MARGIN_MM
+    low[2] += (through_mm - low[2]) % spacing_mm
+    affine = np.diag([pixel_mm, pixel_mm, spacing_mm, 1.0])
+    affine[:3, 3] = low
+    return affine, tuple(np.ceil((high - low) / np.diag(affine)[:3]).astype(int))
+
+
+def long_axis_grid(
+    hearts: Sequence[Heart], *, azimuth: float, pixel_mm: float = 1.4
+) -> tuple[Array, tuple[int, ...]]:
+    """The matrix and shape of one slice along z, through the middle of the first phase's cavity."""
+    bounds = hearts[0].cavity.bounds
+    reach_mm = np.ptp(hearts[0].wall.bounds, axis=0).max() / 2 + 2 * MARGIN_MM
+    across, up = np.array([np.cos(azimuth), np.sin(azimuth), 0]), np.array([0, 0, 1])
+    affine = np.eye(4)
+    affine[:3, :3] = np.column_stack([pixel_mm * across, pixel_mm * up, 8 * np.cross(across, up)])
+    affine[:3, 3] = bounds.mean(axis=0) - reach_mm * (across + up)
+    side = int(2 * reach_mm / pixel_mm)
+    return affine, (side, side, 1)
+
+
+def planned_stack(
     walls_mm: Array,
     *,
     spacing_mm: float = 10,
     pixel_mm: float = 1.4,
     shifts_mm: Array | None = None,
 ) -> list[LabelMap]:
-    """A stack for each phase, from apex to base. Slice k is displaced by `shifts_mm[k]` (2,)."""
-    low, high = (f(walls_mm.reshape(-1, 3), axis=0) for f in (np.min, np.max))
-    xs, ys = (np.arange(low[i] - MARGIN_MM, high[i] + MARGIN_MM, pixel_mm) for i in range(2))
-    # As a radiographer plans it: the first slice's edge lies on the base at ED.
-    top = walls_mm[0, EPI, -1, :, 2].mean() - spacing_mm / 2
-    zs = top + spacing_mm * np.arange(
-        np.floor((low[2] - top) / spacing_mm), np.ceil((high[2] - top) / spacing_mm) + 1
-    )
-    affine = np.diag([pixel_mm, pixel_mm, spacing_mm, 1.0])
-    affine[:3, 3] = xs[0], ys[0], zs[0]
-    maps = []
-    for wall in walls_mm:
-        lid = np.broadcast_to(wall[ENDO, -1].mean(axis=0), wall[ENDO].shape)
-        solids = {
-            WALL_LABEL: closed_mesh(wall),
-            CAVITY_LABEL: closed_mesh(np.stack([lid, wall[ENDO]])),
-        }
-        labels = np.zeros((len(xs), len(ys), len(zs)), np.uint8)
-        for k, z in enumerate(zs):
-            dx, dy = (0, 0) if shifts_mm is None else shifts_mm[k]
-            for label, mesh in solids.items():
-                segments = cut(*mesh, np.array([0, 0, z]), np.array([0, 0, 1]))
-                labels[rasterise(segments, xs - dx, ys - dy), k] = label
-        maps.append(LabelMap(labels, affine))
-    return maps
+    """As a radiographer plans it: the top slice's edge lies on the base of the first phase."""
+    hearts = [heart_of(wall_mm) for wall_mm in walls_mm]
+    top_mm = walls_mm[0, :, -1, :, 2].mean() - spacing_mm / 2
+    grid = short_axis_grid(hearts, through_mm=top_mm, spacing_mm=spacing_mm, pixel_mm=pixel_mm)
+    return label_maps(hearts, *grid, shifts_mm)
 
 
-def write_nifti(maps: list[LabelMap], file: Path) -> None:
+def write_nifti(maps: Sequence[LabelMap], file: Path) -> None:
     """One 4D file, or 3D for a single map."""
     labels = np.stack([m.labels for m in maps], axis=-1) if len(maps) > 1 else maps[0].labels
     image = nibabel.Nifti1Image(labels, RAS_TO_LPS @ maps[0].voxel_to_patient)

@@ -3,16 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from typing import Any, TypeVar
 
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.bundle import GRAPHS
-from myofield.errors import BackendError
-
-TOLERANCE = 1e-3
-"""Of an output's largest value: 0.05 mm in a position, and far above float32 rounding."""
+from myofield.bundle import STUDY_AXES
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -51,44 +48,40 @@ class Backend(ABC):
 
     def phase_batches(self, phases: int, points: int) -> list[slice]:
         """Runs of phases with about `batch_points` points in each."""
-        step = max(1, self.batch_points // points)
-        return [slice(start, min(start + step, phases)) for start in range(0, phases, step)]
+        return _slices(phases, max(1, self.batch_points // points))
 
     def run_in_batches(self, graph: str, **inputs: Array) -> list[Array]:
         """`run`, for any number of points."""
+        points = inputs["points"].shape[1]
+        size = max(1, self.batch_points // points), min(points, self.batch_points)
+        return self.run_in_tiles(lambda tile: self.run(graph, **tile), inputs, size)
+
+    def run_in_tiles(
+        self,
+        run: Callable[[dict[str, Array]], Sequence[Array]],
+        inputs: dict[str, Array],
+        size: tuple[int, int],
+    ) -> list[Array]:
+        """Run on pieces of at most `size` phases and points, and join the outputs."""
         phases, points, _ = inputs["points"].shape
-        spans = [
-            slice(start, min(start + self.batch_points, points))
-            for start in range(0, points, self.batch_points)
+        runs, spans = _slices(phases, size[0]), _slices(points, size[1])
+
+        def run_one(tile: tuple[slice, slice]) -> Sequence[Array]:
+            return run({k: v[*tile[: STUDY_AXES[k]], ...] for k, v in inputs.items()})
+
+        def join(parts: Sequence[Array], axis: int) -> Array:
+            return self.xp.concat(parts, axis=axis) if len(parts) > 1 else parts[0]
+
+        results = self.map(run_one, list(product(runs, spans)))
+        return [
+            join([join(parts[row], 1) for row in _slices(len(parts), len(spans))], 0)
+            for parts in zip(*results, strict=True)
         ]
 
-        def run_one(batch: tuple[slice, slice]) -> Sequence[Array]:
-            some, span = batch
-            cut = {"points": (some, span), "field": (some, span), "shape_code": ()}
-            return self.run(graph, **{k: v[*cut.get(k, (some,)), ...] for k, v in inputs.items()})
-
-        batches = [(some, span) for some in self.phase_batches(phases, points) for span in spans]
-        results = self.map(run_one, batches)
-        if len(results) == 1:
-            return list(results[0])
-        joined = []
-        for parts in zip(*results, strict=True):
-            rest = parts[0].shape[2:]
-            flat = self.xp.concat([self.xp.reshape(part, (-1, *rest)) for part in parts])
-            joined.append(self.xp.reshape(flat, (phases, points, *rest)))
-        return joined
+    def distinct_sizes(self, graph: str) -> Sequence[tuple[int, int]]:
+        """Phases and points that reach each separately compiled form of a graph, if it has many."""
+        return ()
 
 
-def check_outputs(backend: Backend, graph: str, vectors: dict[str, Array]) -> None:
-    """Raise unless the backend turns these inputs into these outputs."""
-    signature = GRAPHS[graph]
-    outputs = backend.run(
-        graph, **{name: backend.to_device(vectors[name]) for name in signature.inputs}
-    )
-    for name, output in zip(signature.outputs, outputs, strict=True):
-        found, expected = backend.to_host(output), vectors[name]
-        limit = TOLERANCE * max(np.abs(expected).max(), 1e-2)
-        if found.shape != expected.shape or not np.abs(found - expected).max() <= limit:
-            raise BackendError(
-                f"the {backend.name} backend gives a wrong '{name}' in graph '{graph}'"
-            )
+def _slices(count: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]

@@ -15,6 +15,8 @@ THINNEST_SLICE_MM = 3.5
 SAME_PLANE_MM = 1.0
 FRAGMENT_SHARE = 0.15
 """A piece smaller than this share of its slice's largest is a stray island."""
+SLICES_TRIED = 40
+"""To find the labels, when every slice is a map of its own."""
 OUTSIDE, WALL, CAVITY = 0, 1, 2
 
 
@@ -48,7 +50,7 @@ def _without_islands(ventricle: Array) -> Array:
         kept[k] = (areas > FRAGMENT_SHARE * areas.max())[pieces]
     solid = kept | holes(kept)
     areas = solid.sum(axis=(1, 2))
-    widest = areas.argmax()
+    widest = int(areas.argmax())
     for direction in (1, -1):
         previous = widest
         for k in range(widest + direction, len(kept) if direction > 0 else -1, direction):
@@ -108,21 +110,20 @@ def _trace(view: LabelMap, axis: int, labels: Labels) -> tuple[Array, Array, Arr
 
 
 def _guess_labels(views: list[LabelMap]) -> Labels:
-    stacks = [view for view in views if 1 not in view.labels.shape] or views
-    drawn = [view for view in stacks if view.labels.any()]
-    if not drawn:
+    """From the short axis, in the phases that have the most labelled, since ED may have more."""
+    stacks = [view for view in views if 1 not in view.labels.shape]
+    drawn = sorted(stacks or views, key=lambda view: -np.count_nonzero(view.labels))
+    if not drawn[0].labels.any():
         raise InputError("the label maps are empty")
-    # The wall may be drawn at ED alone, so look at the phases that have the most labelled.
-    drawn.sort(key=lambda view: -np.count_nonzero(view.labels))
-    stacks = []
-    for view in (
-        drawn[: 2 if len(drawn[0].labels.flat) < 1e7 else 1]
-        if 1 not in drawn[0].labels.shape
-        else drawn[:40]
-    ):
+    if not stacks:
+        tried = drawn[:SLICES_TRIED]
+    else:
+        tried = drawn[: 1 if _slice_axis(drawn[0]) is None else 2]
+    cuts = []
+    for view in tried:
         axis = _slice_axis(view)
-        stacks += [_as_stack(view, i)[0] for i in (range(3) if axis is None else [axis])]
-    return find_labels(stacks)
+        cuts += [_as_stack(view, i)[0] for i in (range(3) if axis is None else [axis])]
+    return find_labels(cuts)
 
 
 def _plane_index(planes: list[Plane], new: Plane) -> int:

@@ -71,7 +71,7 @@ def fit(
     *,
     stiffness: float = 1,
 ) -> Fit:
-    """`stiffness` narrows the priors: of the motion by that factor, and of the shape by its root."""
+    """`stiffness` narrows the priors: the motion's by that factor, and the shape's by its root."""
     pose, timing, stack = registration.pose, registration.timing, registration.stack
     targets = build_targets(contours, registration)
     # A 3D volume was acquired at once, so its slices cannot have moved.
@@ -94,7 +94,8 @@ def fit(
     judged = pack(backend, sample, sample.weight, pose, phases, movable)
     unknowns = solver.start(np.stack([stack.shifts.real, stack.shifts.imag])[:, movable])
     for step in SCHEDULE:
-        unknowns = solver.advance(unknowns, coarse if step.coarse else fine, step)
+        take = solver.advance if step.joint else solver.settle
+        unknowns = take(unknowns, coarse if step.coarse else fine, step)
     model = solver.model(unknowns)
     distance_mm = _judge(backend, model, judged)
 

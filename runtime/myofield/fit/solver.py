@@ -4,7 +4,7 @@ A phase's motion code is the PCA's (Eq. 9) plus a free part. Only those free par
 phase, so each is eliminated by its Schur complement, and the cost is linear in the phases.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from numpy.linalg import inv
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.fit.residuals import POSE_GENERATORS, Model, Points, linearise
+from myofield.fit.residuals import POSE_GENERATORS, Linearised, Model, Points, linearise
 from myofield.priors import Priors
 
 
@@ -23,6 +23,10 @@ class Step(NamedTuple):
     """The error assumed in a target. While it is large, the priors keep the step short."""
     outlier_mm: float
     """The distance at which a target has lost half its weight."""
+    damping: float = 0.3
+    """Levenberg-Marquardt's, as a share of the priors."""
+    joint: bool = True
+    """Whether the unknowns that the phases share move too."""
 
 
 SCHEDULE = (
@@ -30,18 +34,16 @@ SCHEDULE = (
     Step(True, 3.0, 10.0),
     Step(True, 1.5, 6.0),
     Step(True, 0.9, 4.0),
-    Step(False, 0.6, 3.0),
-    Step(False, 0.4, 2.0),
-    Step(False, 0.4, 2.0),
-    Step(False, 0.4, 2.0),
+    Step(False, 0.6, 3.0, 1.0),
+    Step(False, 0.4, 2.0, 1.0),
+    Step(False, 0.4, 2.0, 3.0),
+    Step(False, 0.4, 2.0, joint=False),
 )
 """Fixed, so that results are deterministic and a GPU never waits for a decision on the host."""
 NOISE_PER_MISFIT = 1.0
 """Contours that disagree with one another are trusted less than the schedule says."""
 MOST_NOISE_MM = 3.0
 INDEPENDENT_PHASES = 3
-DAMPING = 0.3
-"""Levenberg-Marquardt's, as a share of the priors."""
 POSE_SPREAD = np.array([0.1, 0.1, 0.1, 0.003, 0.02, 0.05, 0.05])
 SHIFT_SPREAD_MM = 2.0
 """The scale of a Student's t: most breath-holds agree to this, and a few are ten times as far."""
@@ -129,21 +131,41 @@ class Solver:
             unit_mm=self.unit_mm,
         )
 
-    def _eliminate(
+    def _weigh(
         self, model: Model, unknowns: Unknowns, targets: Points, step: Step, phases: slice
-    ) -> tuple[Array, Array, Array]:
-        """Some phases' part of the shared unknowns' normal equations, with the gradient as a last
-        column; how their free motion then follows from the shared step; and their misfit and weight."""
+    ) -> tuple[Linearised, Array, Array]:
+        """Some phases' residuals; the factors (n, P, 1) that make them standard normal; and the
+        weighted sum of their squared distances, with the sum of the weights."""
         xp = self.xp
         at = linearise(self.backend, model, targets, phases)
         distance_mm = at.value / at.slope
         active = xp.astype(targets.side[phases, :] * distance_mm <= 0, xp.float32)
         weight = active * targets.weight[phases, :] / (1 + (distance_mm / step.outlier_mm) ** 2)
-        noise_mm = xp.clip(
-            NOISE_PER_MISFIT * unknowns.misfit_mm, step.noise_mm, max(step.noise_mm, MOST_NOISE_MM)
-        )
-        scale = (xp.sqrt(weight) / (at.slope * noise_mm))[..., None]
+        noise_mm = xp.minimum(NOISE_PER_MISFIT * unknowns.misfit_mm, MOST_NOISE_MM)
+        scale = xp.sqrt(weight) / (at.slope * xp.maximum(noise_mm, step.noise_mm))
+        return at, scale[..., None], xp.stack([xp.sum(weight * distance_mm**2), xp.sum(weight)])
 
+    def _free_motion_system(
+        self, unknowns: Unknowns, step: Step, phases: slice, own: Array, columns: Array
+    ) -> tuple[Array, Array]:
+        """The right-hand sides (n, Km, C) of some phases' own normal equations, and the solutions.
+
+        `own` (n, P, Km) are the residuals' derivatives, and the last of `columns` the residuals.
+        """
+        precision = self.motion_precision / self.freedom[phases, None, None] ** 2
+        coupling = own.mT @ columns
+        coupling[..., -1:] += precision @ unknowns.free_motion[phases, :, None]
+        return coupling, self.xp.linalg.solve(
+            own.mT @ own + (1 + step.damping) * precision, coupling
+        )
+
+    def _eliminate(
+        self, model: Model, unknowns: Unknowns, targets: Points, step: Step, phases: slice
+    ) -> tuple[Array, Array, Array]:
+        """Some phases' part of the shared unknowns' normal equations, with the gradient as a last
+        column; how their free motion then follows from the shared step; and their misfit."""
+        xp = self.xp
+        at, scale, misfit = self._weigh(model, unknowns, targets, step, phases)
         products = [at.points[..., i : i + 1] * at.by_corrected for i in range(3)]
         by_pose = xp.concat([*products, at.by_corrected], axis=-1) @ self.generators.T
         by_shifts = [
@@ -155,20 +177,13 @@ class Solver:
             [at.by_shape, by_pose, *by_shifts, by_beta, at.value[..., None]], axis=-1
         )
         shared *= scale
-        own = at.by_motion * scale
-
-        precision = self.motion_precision / self.freedom[phases, None, None] ** 2
-        coupling = own.mT @ shared
-        coupling[..., -1:] += precision @ unknowns.free_motion[phases, :, None]
-        follows = xp.linalg.solve(own.mT @ own + (1 + DAMPING) * precision, coupling)
+        coupling, follows = self._free_motion_system(
+            unknowns, step, phases, at.by_motion * scale, shared
+        )
         rows, left, right = (
             xp.reshape(a, (-1, self.size + 1)) for a in (shared, coupling, follows)
         )
-        return (
-            rows.T @ rows - left.T @ right,
-            follows,
-            xp.stack([xp.sum(weight * distance_mm**2), xp.sum(weight)]),
-        )
+        return rows.T @ rows - left.T @ right, follows, misfit
 
     def _shared_precision(self, shared: Array) -> Array:
         """The priors', with each shift's weight as Student's t gives it at its present size."""
@@ -190,7 +205,7 @@ class Solver:
         )
         system, precision = sum(systems[1:], systems[0]), self._shared_precision(unknowns.shared)
         gradient = system[:-1, -1] + precision @ (unknowns.shared - self.centre)
-        change = -xp.linalg.solve(system[:-1, :-1] + (1 + DAMPING) * precision, gradient)
+        change = -xp.linalg.solve(system[:-1, :-1] + (1 + step.damping) * precision, gradient)
         extended = xp.concat([change, xp.ones(1, dtype=change.dtype)])
         free_change = xp.concat([part @ extended for part in follows])
         total = sum(sums[1:], sums[0])
@@ -199,3 +214,19 @@ class Solver:
             unknowns.free_motion - free_change,
             xp.sqrt(total[0] / total[1]),
         )
+
+    def settle(self, unknowns: Unknowns, targets: Points, step: Step) -> Unknowns:
+        """A step in the free motion alone.
+
+        Shape and motion can stand in for each other, so a joint step may go far along a curved
+        valley and end up on its side. This one is short, and nearly linear.
+        """
+        model = self.model(unknowns)
+
+        def change(phases: slice) -> Array:
+            at, scale, _ = self._weigh(model, unknowns, targets, step, phases)
+            own, residuals = at.by_motion * scale, at.value[..., None] * scale
+            return self._free_motion_system(unknowns, step, phases, own, residuals)[1][..., 0]
+
+        changes = self.backend.map(change, self.backend.phase_batches(*targets.weight.shape))
+        return replace(unknowns, free_motion=unknowns.free_motion - self.xp.concat(changes))

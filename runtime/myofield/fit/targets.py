@@ -50,15 +50,13 @@ def _joined(parts: list[Targets]) -> Targets:
 
 def fitted_points(contours: Contours, registration: Registration) -> Array:
     """(N,): the contour points that lie on the two surfaces; scraps above the base do not."""
-    stack = registration.stack
-    top_mm = np.zeros(len(contours.rings.drawn))
+    rings, stack = contours.rings, registration.stack
+    top_mm = np.zeros(len(rings.drawn))
     for phase, ends in registration.ends.items():
         top_mm[phase] = stack.height_mm[ends.top_plane]
-    usable = ~contours.short_axis | (stack.height_mm <= top_mm[:, None])
-    usable = (
-        usable[..., None]
-        | (contours.rings.closed & (contours.rings.radius_mm > FULL_WEIGHT_RADIUS_MM))
-    ) & contours.rings.drawn
+    below_base = ~contours.short_axis | (stack.height_mm <= top_mm[:, None])
+    wide_ring = rings.closed & (rings.radius_mm > FULL_WEIGHT_RADIUS_MM)
+    usable = rings.drawn & (below_base[..., None] | wide_ring)
     return usable[contours.phase, contours.plane, contours.surface]
 
 

@@ -40,9 +40,8 @@ def _ed_pose(contours: Contours, stack: Stack, phase: int, ends: Ends) -> Pose:
             f"{RADIUS_RANGE_MM[0]} to {RADIUS_RANGE_MM[1]}: check the units and the spacing"
         )
     base_height = (ends.rim_mm @ stack.up).mean()
-    beyond_mm = (
-        1.2 * radius_mm * (1 - np.sqrt(1 - min(ends.taper, 0.97) ** 2))
-    )  # were it an ellipsoid
+    # How far an ellipsoid would go on beyond the last contour.
+    beyond_mm = 1.2 * radius_mm * (1 - np.sqrt(1 - min(ends.taper, TUBE_TAPER) ** 2))
     apex_height = stack.height_mm[ends.last_plane] - max(stack.spacing_mm / 2, beyond_mm)
     if ends.from_long_axis:
         own = (contours.phase == phase) & contours.long_axis[contours.plane]
@@ -79,7 +78,8 @@ def _warnings(
     warnings = []
     if ends.taper > OPEN_TAPER:
         warnings.append(
-            "The stack may not cover the apex: its last contour is wide, so the apex is extrapolated."
+            "The stack may not cover the apex: its last contour is wide, "
+            "so the apex is extrapolated."
         )
     # The base is in the stack if a slice lies beyond the wall, or the wall leaves the top slice.
     heights, top = stack.height_mm[contours.short_axis], stack.order[-1]

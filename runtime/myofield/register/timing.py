@@ -12,7 +12,7 @@ from myofield.register.stack import Stack
 from myofield.study import Study
 
 LEAST_LENGTH_SHARE = 0.5
-"""Of the longest phase. Systole shortens a ventricle by a quarter, and the stack by a slice more."""
+"""Of the longest phase. Systole shortens a ventricle by a quarter, and a stack by a slice more."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,7 @@ class Timing:
 def _observed(contours: Contours, stack: Stack) -> Array:
     drawn = contours.rings.drawn[:, stack.order]
     observed = contours.rings.drawn.any(axis=(1, 2))
-    heights = np.where(
-        drawn.any(axis=2), stack.height_mm[stack.order], stack.height_mm[stack.order].mean()
-    )
-    slices = drawn.any(axis=2)
+    heights, slices = stack.height_mm[stack.order], drawn.any(axis=2)
     low = np.where(slices, heights, np.inf).min(axis=1)
     length_mm = np.where(slices, heights, -np.inf).max(axis=1) - low + stack.spacing_mm
     partial = (length_mm < LEAST_LENGTH_SHARE * length_mm.max()) | (

@@ -27,7 +27,7 @@ class _Service(rpc.ReconstructionServiceServicer):
     def __init__(self, reconstructor: Reconstructor) -> None:
         self._reconstructor = reconstructor
 
-    def Reconstruct(
+    def Reconstruct(  # noqa: N802
         self, request: pb.ReconstructRequest, context: grpc.ServicerContext
     ) -> pb.ReconstructResponse:
         try:
@@ -67,7 +67,8 @@ def serving(
         raise ServerError(f"'{listen}' is not HOST:PORT")
     if not allow_remote and not _is_loopback(host):
         raise ServerError(
-            f"{host} is not loopback, and studies would travel unencrypted: add --allow-remote to accept that"
+            f"{host} is not loopback, and studies would travel unencrypted: "
+            "add --allow-remote to accept that"
         )
     # Linux would otherwise let a second server share the port, and take some of the calls.
     options = [("grpc.max_receive_message_length", MOST_REQUEST_BYTES), ("grpc.so_reuseport", 0)]

@@ -13,7 +13,7 @@ from myofield.study import LabelMap, Labels, Phase, Plane, PointSet, Study, chec
 from myofield.v1 import reconstruction_pb2 as pb
 
 MOST_REQUEST_BYTES = 2**30
-DATA_TYPES = {
+DATA_TYPES: dict[pb.DataType, np.dtype] = {
     pb.DATA_TYPE_UINT8: np.dtype("u1"),
     pb.DATA_TYPE_UINT16: np.dtype("<u2"),
     pb.DATA_TYPE_INT32: np.dtype("<i4"),

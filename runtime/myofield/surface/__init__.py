@@ -9,7 +9,6 @@ from myofield.backends.interface import Backend
 from myofield.errors import TopologyError
 from myofield.fit import Fit
 from myofield.priors import Priors
-from myofield.surface.grid import STEP
 from myofield.surface.tracking import carry
 from myofield.surface.wall import mesh_wall
 
@@ -32,12 +31,10 @@ def _check_sphere(faces: Array, vertices: int) -> None:
         raise TopologyError("the best fit is not one closed wall round one cavity")
 
 
-def build_meshes(
-    backend: Backend, priors: Priors, fit: Fit, tau: Array, *, step: float = STEP
-) -> Meshes:
-    """The wall at each of the phases tau (T,), from a grid of this `step` in ED-space."""
+def build_meshes(backend: Backend, priors: Priors, fit: Fit, tau: Array) -> Meshes:
+    """The wall at each of the phases tau (T,)."""
     put = backend.to_device
-    wall = mesh_wall(backend, put(fit.shape_code), step)
+    wall = mesh_wall(backend, put(fit.shape_code))
     moved = carry(backend, wall.vertices, put(fit.motion_codes(priors, tau)), put(tau))
     vertices_mm = moved @ put(fit.ed_to_patient[:3]) + put(fit.ed_to_patient[3])
     meshes = Meshes(*map(backend.to_host, (vertices_mm, wall.faces, wall.face_surfaces)))

@@ -1,19 +1,96 @@
-"""Marching Cubes."""
+"""Marching Cubes, in array operations so that it runs wherever the field is.
+
+Every cube face with two diagonal corners inside keeps them apart. Neighbouring cubes therefore
+agree, and the surface has no holes.
+"""
+
+from functools import cache
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
-from skimage.measure import marching_cubes
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.errors import TopologyError
+
+MOST_TRIANGLES = 5
+Edge = frozenset[int]
+"""Two corners. Bit `axis` of a corner's number says which end of that axis it is at."""
 
 
-def zero_surface(backend: Backend, field: Array) -> tuple[Array, Array]:
-    """Vertices (V, 3), as grid indices, and faces (F, 3) that look towards positive values."""
-    values = backend.to_host(field)
-    # A value of zero would put several vertices on one point.
-    values = np.where(np.abs(values) < 1e-4, 1e-4, values)
-    if not values.min() < 0 < values.max():
-        raise TopologyError("the best fit has no cavity or no wall")
-    vertices, faces, _, _ = marching_cubes(values, 0)
-    return backend.to_device(vertices), backend.to_device(faces.astype(np.int64))
+class Crossings(NamedTuple):
+    """V vertices, each on the grid's edge between two nodes, and the faces that join them."""
+
+    start: Array
+    end: Array
+    """(V,), indices into the flattened grid."""
+    share: Array
+    """(V,), of the way from start to end."""
+    faces: Array
+    """(F, 3), looking towards positive values."""
+
+
+def _sides() -> list[list[int]]:
+    """The corners of each face of the cube, anticlockwise from outside."""
+    sides = []
+    for axis, high in product(range(3), (0, 1)):
+        u, v = 1 << (axis + 1) % 3, 1 << (axis + 2) % 3
+        sides.append([high << axis | corner for corner in (0, u, u | v, v)][:: 1 if high else -1])
+    return sides
+
+
+def _triangles(case: int, sides: list[list[int]]) -> list[tuple[Edge, Edge, Edge]]:
+    """For the cube whose inside corners are the bits of `case`."""
+    following: dict[Edge, Edge] = {}
+    for side in sides:
+        edges = [(side[i - 1], side[i]) for i in range(4)]
+        cut = [(a, b) for a, b in edges if (case >> a ^ case >> b) & 1]
+        for entering, leaving in zip(cut, cut[1:] + cut[:1], strict=True):
+            if case >> entering[1] & 1:
+                following[frozenset(entering)] = frozenset(leaving)
+    triangles = []
+    while following:
+        loop = [next(iter(following))]
+        while (edge := following.pop(loop[-1])) != loop[0]:
+            loop.append(edge)
+        # A diagonal that lay in a face of the cube could be the neighbour's as well.
+        while any(loop[0] | far <= set(side) for far in loop[2:-1] for side in sides):
+            loop.append(loop.pop(0))
+        triangles += [(loop[0], loop[i], loop[i + 1]) for i in range(1, len(loop) - 1)]
+    return triangles
+
+
+@cache
+def _table() -> Array:
+    """(256, MOST_TRIANGLES, 3, 2): the corners of each vertex's edge, or -1."""
+    table, sides = np.full((256, MOST_TRIANGLES, 3, 2), -1), _sides()
+    for case in range(256):
+        for slot, triangle in enumerate(_triangles(case, sides)):
+            table[case, slot] = [sorted(edge) for edge in triangle]
+    return table
+
+
+def zero_surface(backend: Backend, field: Array) -> Crossings:
+    """Of a field (X, Y, Z) on the backend. The surface is open where it meets the grid's faces."""
+    xp, (_, rows, layers) = backend.xp, field.shape
+    strides = np.array([rows * layers, layers, 1])
+    case = xp.astype(field < 0, xp.uint8)
+    case = case[:-1, :, :] + 2 * case[1:, :, :]
+    case = case[:, :-1, :] + 4 * case[:, 1:, :]
+    case = case[:, :, :-1] + 16 * case[:, :, 1:]
+    cut = (case > 0) & (case < 255)
+    i, j, k = xp.nonzero(cut)
+
+    # An edge's number is three times its first node's, plus its axis.
+    low, high = np.moveaxis(_table(), -1, 0)
+    numbers = 3 * ((low[..., None] >> np.arange(3) & 1) @ strides) + (high - low) // 2
+    offsets = xp.take(
+        backend.to_device(np.where(low < 0, -1, numbers)), xp.astype(case[cut], xp.int64), axis=0
+    )
+    edges = (offsets + 3 * ((i * rows + j) * layers + k)[:, None, None])[offsets[..., 0] >= 0]
+    edges, faces = xp.unique_inverse(edges)
+
+    start = edges // 3
+    end = start + xp.take(backend.to_device(strides), edges % 3)
+    here, there = (xp.take(xp.reshape(field, (-1,)), nodes) for nodes in (start, end))
+    return Crossings(start, end, here / (here - there), xp.reshape(faces, (-1, 3)))

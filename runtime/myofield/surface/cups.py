@@ -28,20 +28,6 @@ class Cup:
     """(R,), the vertices on the base, anticlockwise."""
 
 
-def _grid_to_ed(grid: Grid, index: Array) -> Array:
-    """Positions (V, 3) on the grid's edges, from their fractional indices."""
-    xp = namespace(index)
-    _, rows, layers, _ = grid.points.shape
-    low, high = xp.astype(xp.floor(index), xp.int64), xp.astype(xp.ceil(index), xp.int64)
-    start, end = (
-        xp.take(
-            xp.reshape(grid.points, (-1, 3)), (i[:, 0] * rows + i[:, 1]) * layers + i[:, 2], axis=0
-        )
-        for i in (low, high)
-    )
-    return start + (end - start) * xp.max(index - xp.floor(index), axis=1, keepdims=True)
-
-
 def _relaxed(vertices: Array, faces: Array, on_rim: Array) -> Array:
     """Move vertices towards the middle of their neighbours, which removes Marching Cubes' slivers.
 
@@ -61,7 +47,7 @@ def _relaxed(vertices: Array, faces: Array, on_rim: Array) -> Array:
     slots = starts[:-1, None] + xp.arange(MOST_NEIGHBOURS)
     weights = xp.astype(slots < starts[1:, None], xp.float32)[:, None, :]
     weights = weights / xp.sum(weights, axis=2, keepdims=True)
-    neighbours = xp.take(target, xp.reshape(xp.clip(slots, 0, target.shape[0] - 1), (-1,)))
+    neighbours = xp.take(target, xp.reshape(xp.minimum(slots, target.shape[0] - 1), (-1,)))
     for _ in range(RELAXATIONS):
         around = xp.reshape(xp.take(vertices, neighbours, axis=0), (-1, MOST_NEIGHBOURS, 3))
         vertices = 0.3 * vertices + 0.7 * (weights @ around)[:, 0, :]
@@ -74,7 +60,7 @@ def _projected(
     """Newton's method puts every vertex on its surface, and the rim on the base as well."""
     xp, count = backend.xp, vertices.shape[0]
     rim = xp.nonzero(on_rim)[0]
-    rank = xp.clip(xp.cumulative_sum(xp.astype(on_rim, xp.int64)) - 1, 0, None)
+    rank = xp.maximum(xp.cumulative_sum(xp.astype(on_rim, xp.int64)) - 1, 0)
     field = backend.to_device(
         np.repeat(np.eye(3)[[surface, BASE]], [count, rim.shape[0]], axis=0)[None]
     )
@@ -108,8 +94,12 @@ def _rim_in_order(faces: Array, on_rim: Array) -> Array:
 
 
 def mesh_cup(backend: Backend, grid: Grid, surface: int, shape_code: Array) -> Cup:
-    index, faces = zero_surface(backend, grid.fields[..., surface])
-    on_rim = index[:, 2] == grid.points.shape[2] - 1
+    xp, layers = backend.xp, grid.points.shape[2]
+    start, end, share, faces = zero_surface(backend, grid.fields[..., surface])
+    on_rim = start % layers == layers - 1
     rim = _rim_in_order(faces, on_rim)
-    vertices = _relaxed(_grid_to_ed(grid, index), faces, on_rim)
+    start, end = (
+        xp.take(xp.reshape(grid.points, (-1, 3)), nodes, axis=0) for nodes in (start, end)
+    )
+    vertices = _relaxed(start + (end - start) * share[:, None], faces, on_rim)
     return Cup(_projected(backend, vertices, on_rim, surface, shape_code), faces, rim)

@@ -45,9 +45,9 @@ def _upsampled(backend: Backend, values: Array) -> Array:
     return values
 
 
-def sample_grid(backend: Backend, shape_code: Array, step: float) -> Grid:
+def sample_grid(backend: Backend, shape_code: Array) -> Grid:
     """Query a coarse grid everywhere, then a fine one only near the surfaces."""
-    xp, coarse = backend.xp, step * REFINEMENT
+    xp, coarse = backend.xp, STEP * REFINEMENT
     across = np.linspace(-HALF_WIDTH, HALF_WIDTH, round(2 * HALF_WIDTH / coarse) + 1)
     up = backend.to_device(np.linspace(0, 1, round((BASE_Z - FLOOR_Z) / coarse) + 1))
     columns = backend.to_device(np.stack(np.meshgrid(across, across, indexing="ij"), axis=-1))
@@ -56,19 +56,19 @@ def sample_grid(backend: Backend, shape_code: Array, step: float) -> Grid:
         above = _query(backend, xp.concat([columns, top], axis=-1), shape_code)[
             ..., BASE : BASE + 1
         ]
-        top = xp.clip(top - above, BASE_Z - 0.7, BASE_Z + 0.7)
+        top = xp.minimum(xp.maximum(top - above, BASE_Z - 0.7), BASE_Z + 0.7)
     z = (FLOOR_Z + (top - FLOOR_Z) * up)[..., None]
     points = xp.concat([xp.broadcast_to(columns[:, :, None, :], (*z.shape[:3], 2)), z], axis=-1)
     # Far from any training point the fields mean nothing, so no surface may lie in the corners.
-    beyond = lengths(points[..., :2])[..., None] - HALF_WIDTH + step
+    beyond = lengths(points[..., :2])[..., None] - HALF_WIDTH + STEP
     fields = xp.maximum(_query(backend, points, shape_code)[..., :2], beyond)
 
     points, fields = _upsampled(backend, points), _upsampled(backend, fields)
     flat = xp.reshape(fields, (-1, 2))
-    near = xp.minimum(xp.abs(flat[:, ENDO]), xp.abs(flat[:, EPI])) < step
+    near = xp.minimum(xp.abs(flat[:, ENDO]), xp.abs(flat[:, EPI])) < STEP
     exact = _query(
         backend, xp.take(xp.reshape(points, (-1, 3)), xp.nonzero(near)[0], axis=0), shape_code
     )
-    rank = xp.clip(xp.cumulative_sum(xp.astype(near, xp.int32), dtype=xp.int32) - 1, 0, None)
+    rank = xp.maximum(xp.cumulative_sum(xp.astype(near, xp.int64)) - 1, 0)
     flat = xp.where(near[:, None], xp.take(exact[:, :2], rank, axis=0), flat)
     return Grid(points, xp.reshape(flat, fields.shape))

@@ -52,9 +52,9 @@ def _annulus(endo: Cup, epi: Cup) -> Array:
     )
 
 
-def mesh_wall(backend: Backend, shape_code: Array, step: float) -> Wall:
+def mesh_wall(backend: Backend, shape_code: Array) -> Wall:
     xp = backend.xp
-    grid = sample_grid(backend, shape_code, step)
+    grid = sample_grid(backend, shape_code)
     endo, epi = (mesh_cup(backend, grid, surface, shape_code) for surface in (ENDO, EPI))
     parts = {
         ENDO: xp.flip(endo.faces, axis=1),

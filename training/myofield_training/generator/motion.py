@@ -57,15 +57,17 @@ def random_cycle(rng: np.random.Generator, anatomy: Anatomy, phases: int) -> Arr
     up = np.clip(ed[..., 2] / anatomy.length_mm, 0, 1.1)
 
     descent = 0.0 if rng.random() < 0.3 else ejection * rng.uniform(0.12, 0.38)
-    apex_rise = rng.normal(0.02, 0.035) * (0.3 + ejection)
-    obliteration = ejection**2 * min(rng.exponential(0.11), 0.3) * (1 - anatomy.scar[0].mean())
+    apex_rise = rng.normal(0.03, 0.035) * (0.3 + ejection)
+    obliteration = ejection**2 * min(rng.gamma(2, 0.07), 0.35) * (1 - anatomy.scar[0].mean())
     # Past this the cavity closes from the sides: the apex's own tissue cannot stretch further.
     apex_mm = (ed[ENDO, 0, :, 2] - ed[EPI, 0, :, 2]).mean()
-    obliteration = min(obliteration, 1.3 * apex_mm / anatomy.length_mm)
+    obliteration = min(obliteration, 2 * apex_mm / anatomy.length_mm)
     shortening = 1 - beat * (descent + apex_rise)
     contractility = (1 - rng.uniform(0.7, 1.3) * anatomy.scar) * (
         1 + rng.normal(0.12, 0.22) * (1 - 2 * height[:, None])
     )
+    annulus = np.exp(-(((1 - height[:, None]) / 0.15) ** 2))
+    contractility *= 1 - rng.uniform(-0.1, 0.6) * annulus
     # The strength that gives the chosen EF, were the cavity a cylinder.
     weight = endo_mm**2 * np.gradient(height)[:, None]
     remaining = (1 - ejection) / (1 - descent - apex_rise - 0.3 * obliteration)

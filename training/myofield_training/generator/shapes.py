@@ -45,6 +45,8 @@ THICKNESS_RMS = (
     / 8.5
 )
 RIM_RMS_IN_RADII = np.array([0.09, 0.035, 0.018])
+BEND_RMS_IN_RADII = np.array([0, 0, 0.065, 0.025])
+"""Legendre terms of the centre line. Too straight a prior takes a real bend for slice shifts."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,8 @@ class Anatomy:
 
 def _profile(rng: np.random.Generator) -> tuple[Array, Array]:
     """Height and width of the rows of a truncated superellipse, spaced evenly along it."""
-    angle = np.linspace(0, np.radians(rng.triangular(85, 108, 140)), 400)
-    bluntness = rng.uniform(0.55, 1.15)
+    angle = np.linspace(0, np.radians(rng.triangular(85, 115, 146)), 400)
+    bluntness = rng.uniform(0.55, 1.1)
     height = (1 - np.cos(angle)) / (1 - np.cos(angle[-1]))
     width = np.sin(angle) ** bluntness * (1 - rng.uniform(0, 0.25) * (1 - height) ** 2)
     width /= width.max()
@@ -107,16 +109,17 @@ def random_anatomy(rng: np.random.Generator, diagnosis: str | None = None) -> An
         scar = territory((0, 0.8), (0.8, 1.4))
         log_thickness -= rng.uniform(0.2, 0.7) * scar
         bulge += scar * (rng.uniform(0.1, 0.25) if name == "aneurysm" else rng.uniform(0, 0.06))
-    if rng.random() < 0.25:  # the outflow tract, where the wall thins and swings out
-        outflow = territory((0.98, 1.0), (0.45, 0.7))
-        log_thickness -= rng.uniform(0.3, 1.0) * outflow
+    if rng.random() < 0.45:  # the outflow tract, which is thin, swings out and hardly contracts
+        outflow = territory((0.98, 1.0), (0.45, 0.8))
+        log_thickness -= rng.uniform(0.2, 1.0) * outflow
         bulge += rng.uniform(0, 0.12) * outflow
+        scar = np.maximum(scar, rng.uniform(0.2, 0.9) * outflow)
     if rng.random() < 0.12:  # a septum pressed flat by the right ventricle
         bulge -= rng.uniform(0.05, 0.2) * territory((0.4, 0.7), (0.9, 1.2))
     thickness = 0.04 + (rng.uniform(*ranges.thickness_in_radii) - 0.04) * np.exp(log_thickness)
 
     # The cavity is the outline shrunk across and along the axis, so the two never cross.
-    apex_thickness = np.clip(thickness[0].mean(), 0.08, 0.3 * length)
+    apex_thickness = np.clip(thickness[0].mean() * rng.lognormal(0.05, 0.3), 0.06, 0.3 * length)
     epi_radius = width[:, None] * np.exp(bulge / np.maximum(width[:, None], 0.6))
     shrink = thickness / np.maximum(epi_radius, 0.75) * np.sqrt(np.tanh(2 * width[:, None]))
     endo_radius = epi_radius * (1 - 0.8 * np.tanh(1.04 * shrink / 0.8))
@@ -130,4 +133,6 @@ def random_anatomy(rng: np.random.Generator, diagnosis: str | None = None) -> An
     rim_rms = RIM_RMS_IN_RADII * rng.uniform(0.2, 1.6)
     wall[..., 2] += up**3 * rim_field(rng, wall[..., :2] / width[-1], rim_rms)
     wall[..., :2] += (1 - up[..., None]) ** 3 * rng.normal(0, 0.09, 2)  # the apex is off axis
+    bend = BEND_RMS_IN_RADII[:, None] * rng.normal(size=(len(BEND_RMS_IN_RADII), 2))
+    wall[..., :2] += np.moveaxis(np.polynomial.legendre.legval(2 * up - 1, bend), 0, -1)
     return Anatomy(name, wall * radius_mm, height, width, scar, radius_mm, length * radius_mm)

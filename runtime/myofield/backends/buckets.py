@@ -1,0 +1,55 @@
+"""Run calls of any size through graphs that were compiled for a few fixed ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from myofield.arrays import Array
+from myofield.backends.interface import Backend
+from myofield.bundle import GRAPHS
+
+Size = tuple[int, int]
+"""Phases and points."""
+
+BUCKETS: dict[str, tuple[Size, ...]] = {
+    "shape": ((1, 2048), (1, 32768)),
+    "shape_gradient": ((1, 8192),),
+    "motion": ((32, 1024),),
+    "motion_inverse": ((2, 16384), (8, 16384)),
+    "fit_gradient": ((2, 1024), (32, 256), (32, 1024)),
+}
+"""For ED and ES alone, and for a usual cycle."""
+CALL_COST = 8192
+"""How many points of padding are worth one call fewer."""
+
+
+def best_bucket(graph: str, phases: int, points: int) -> Size:
+    def cost(size: Size) -> int:
+        return -(-phases // size[0]) * -(-points // size[1]) * (size[0] * size[1] + CALL_COST)
+
+    return min(BUCKETS[graph], key=cost)
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """A graph at one size, which `launch` runs on buffers that never move."""
+
+    buffers: dict[str, Array]
+    launch: Callable[[], object]
+
+
+def run_in_buckets(
+    backend: Backend, buckets: dict[Size, Bucket], graph: str, inputs: dict[str, Array]
+) -> list[Array]:
+    """Points do not affect one another, so padding is whatever an earlier call left."""
+    size = best_bucket(graph, *inputs["points"].shape[:2])
+    buffers, launch = buckets[size].buffers, buckets[size].launch
+
+    def run(tile: dict[str, Array]) -> list[Array]:
+        for name, array in tile.items():
+            buffers[name][tuple(map(slice, array.shape))] = array
+        launch()
+        phases, points, _ = tile["points"].shape
+        used = (buffers[name][:phases, :points, ...] for name in GRAPHS[graph].outputs)
+        return [backend.xp.asarray(array, copy=True) for array in used]
+
+    return backend.run_in_tiles(run, inputs, size)

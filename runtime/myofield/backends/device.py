@@ -1,0 +1,45 @@
+"""What the GPU backends share: CuPy arrays on one stream of the first visible GPU."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from myofield.arrays import Array
+from myofield.backends.interface import Backend
+from myofield.errors import BackendError
+
+
+def missing_gpu() -> str | None:
+    """Why no GPU can be used, if none can."""
+    try:
+        import cupy
+
+        return None if cupy.cuda.runtime.getDeviceCount() else "there is no GPU"
+    except ImportError:
+        return "CuPy is missing: install myofield with its 'cuda' extra"
+    except RuntimeError as error:
+        return f"there is no usable GPU ({error})"
+
+
+class DeviceBackend(Backend):
+    batch_points = 65536
+
+    def __init__(self) -> None:
+        if reason := missing_gpu():
+            raise BackendError(f"the {self.name} backend cannot run here: {reason}")
+        import cupy
+        from array_api_compat import cupy as standard_cupy
+
+        self.xp, self.cupy = standard_cupy, cupy
+        # The default stream cannot be captured as a CUDA graph.
+        self.stream = cupy.cuda.Stream(non_blocking=True)
+        self._lock = threading.Lock()
+
+    def to_host(self, array: Array) -> Array:
+        return self.cupy.asnumpy(array, stream=self.stream)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        # Engines and their buffers serve one study at a time.
+        with self._lock, self.cupy.cuda.Device(0), self.stream:
+            yield

@@ -1,0 +1,97 @@
+"""TensorRT 10 and 11, and TensorRT for RTX, through their own API.
+
+Every bucket of every graph has its own execution context, buffers and CUDA graph, all made at
+start-up. A request only copies, launches and copies back.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from myofield.arrays import Array
+from myofield.backends.buckets import BUCKETS, Bucket, Size, run_in_buckets
+from myofield.backends.device import DeviceBackend
+from myofield.backends.engines import EngineCache, library_logger
+from myofield.bundle import GRAPHS, Bundle
+from myofield.errors import BackendError
+
+
+def _require(succeeded: bool, action: str) -> None:
+    if not succeeded:
+        raise BackendError(f"TensorRT could not {action}")
+
+
+class TensorRtBackend(DeviceBackend):
+    def __init__(self, bundle: Bundle, name: str, engines: Path | None) -> None:
+        self.name, self._rtx = name, name == "tensorrt-rtx"
+        super().__init__()
+        cache = EngineCache(bundle, name, engines)
+        self._trt, self._bundle = cache.trt, bundle
+        # Neither a CUDA graph nor a context keeps alive what it was made from.
+        self._kept: list[Any] = []
+        with self.working():
+            self._runtime = self._trt.Runtime(library_logger(self._trt))
+            self._engines = {graph: self._load(cache, graph) for graph in GRAPHS}
+            # The contexts run one after another on one stream, so they can share their scratch.
+            most = max(engine.device_memory_size_v2 for engine in self._engines.values())
+            self._scratch = self.cupy.empty(max(most, 1), "u1")
+            self._buckets = {
+                graph: {size: self._bucket(graph, size) for size in BUCKETS[graph]}
+                for graph in GRAPHS
+            }
+
+    def _load(self, cache: EngineCache, graph: str) -> Any:
+        for find in (cache.file, cache.rebuild):
+            engine = self._runtime.deserialize_cuda_engine(find(graph).read_bytes())
+            if engine is not None:
+                return engine
+        raise BackendError(f"{self.name} cannot load its own engine on this GPU")
+
+    def _context(self, engine: Any) -> Any:
+        trt = self._trt
+        allocation = trt.ExecutionContextAllocationStrategy.USER_MANAGED
+        if not self._rtx:
+            return engine.create_execution_context(allocation)
+        config = engine.create_runtime_config()
+        config.set_execution_context_allocation_strategy(allocation)
+        config.dynamic_shapes_kernel_specialization_strategy = (
+            trt.DynamicShapesKernelSpecializationStrategy.EAGER
+        )
+        config.cuda_graph_strategy = trt.CudaGraphStrategy.WHOLE_GRAPH_CAPTURE
+        self._kept.append(config)
+        return engine.create_execution_context(config)
+
+    def _bucket(self, graph: str, size: Size) -> Bucket:
+        context, stream = self._context(self._engines[graph]), self.stream
+        _require(context is not None, "create a context")
+        self._kept.append(context)
+        profile = BUCKETS[graph].index(size)
+        _require(context.set_optimization_profile_async(profile, stream.ptr), "select a profile")
+        shapes = self._bundle.shapes(graph, size)
+        for name in GRAPHS[graph].inputs:
+            _require(context.set_input_shape(name, shapes[name]), f"set the shape of '{name}'")
+        buffers = {name: self.cupy.zeros(shape, "f") for name, shape in shapes.items()}
+        for name, buffer in buffers.items():
+            _require(context.set_tensor_address(name, buffer.data.ptr), f"bind '{name}'")
+        context.set_device_memory(self._scratch.data.ptr, self._scratch.nbytes)
+
+        def enqueue() -> None:
+            _require(context.execute_async_v3(stream.ptr), f"run graph '{graph}'")
+
+        enqueue()  # the first run does work that cannot be captured
+        stream.synchronize()
+        if self._rtx:  # it captures and replays its own CUDA graph
+            return Bucket(buffers, enqueue)
+        stream.begin_capture()
+        try:
+            enqueue()
+        finally:
+            captured = stream.end_capture()
+        return Bucket(buffers, partial(captured.launch, stream))
+
+    def run(self, graph: str, **inputs: Array) -> Sequence[Array]:
+        return run_in_buckets(self, self._buckets[graph], graph, inputs)
+
+    def distinct_sizes(self, graph: str) -> Sequence[Size]:
+        return BUCKETS[graph]

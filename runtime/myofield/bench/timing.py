@@ -1,0 +1,118 @@
+"""Measure one backend, or one server."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+import myofield
+from myofield.bench.machine import device_memory_mb, peak_host_memory_mb
+from myofield.bench.studies import study_of_size
+from myofield.demo import DEMO_STUDY
+from myofield.reconstruction import Reconstruction
+from myofield.study import Study
+
+WARM_UP_CALLS = 2
+
+
+class Engine(Protocol):
+    def reconstruct(self, study: Study) -> Reconstruction: ...
+
+
+@dataclass(frozen=True)
+class Target:
+    """Options of `myofield reconstruct`."""
+
+    backend: str = "auto"
+    server: str | None = None
+    bundle: Path | None = None
+    engines: Path | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    sizes: tuple[str, ...]
+    calls: int
+    clients: int
+
+
+def time_calls(engine: Engine, study: Study, calls: int) -> dict[str, Any]:
+    """Warm calls, one after another."""
+    for _ in range(WARM_UP_CALLS):
+        result = engine.reconstruct(study)
+    seconds, stages = [], []
+    for _ in range(calls):
+        start = time.perf_counter()
+        result = engine.reconstruct(study)
+        seconds.append(time.perf_counter() - start)
+        stages.append(result.stage_seconds)
+    return {
+        "backend": result.report.backend,
+        **{f"p{share}_ms": 1000 * np.percentile(seconds, share) for share in (50, 95, 99)},
+        "stage_ms": {name: 1000 * np.median([s[name] for s in stages]) for name in stages[0]},
+        "calls_ms": [1000 * s for s in seconds],
+    }
+
+
+def _throughput(engine: Engine, study: Study, plan: Plan) -> float:
+    calls = max(plan.calls // 2, plan.clients)
+    with ThreadPoolExecutor(plan.clients) as clients:
+        start = time.perf_counter()
+        for _ in clients.map(engine.reconstruct, [study] * calls):
+            pass
+        return calls / (time.perf_counter() - start)
+
+
+def time_command(*arguments: object) -> float:
+    """The seconds of a whole `myofield reconstruct`, from a new interpreter to written files."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [
+            sys.executable,
+            "-m",
+            "myofield",
+            "reconstruct",
+            *map(str, arguments),
+            "-o",
+            folder,
+        ]
+        start = time.perf_counter()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - start
+
+
+def measure(target: Target, plan: Plan) -> dict[str, Any]:
+    """Call this in a fresh process: memory is its peak so far. A server's is not seen."""
+    on_gpu = target.backend != "cpu" and not target.server
+    device_before_mb = device_memory_mb() if on_gpu else None
+    start = time.perf_counter()
+    engine: Engine = (
+        myofield.Client(target.server)
+        if target.server
+        else myofield.Reconstructor(
+            bundle=target.bundle, backend=target.backend, engines=target.engines
+        )
+    )
+    open_seconds = time.perf_counter() - start
+    rows = {}
+    for size in plan.sizes:
+        study = study_of_size(size)
+        row = rows[size] = time_calls(engine, study, plan.calls)
+        row["peak_host_mb"] = None if target.server else peak_host_memory_mb()
+        # The libraries pool what they allocate, so what is held now is the peak.
+        held_mb = device_memory_mb() if on_gpu else None
+        row["peak_device_mb"] = None if held_mb is None else held_mb - (device_before_mb or 0)
+    for size, row in rows.items():  # last, since the clients' own copies would count as memory
+        row["studies_per_second"] = _throughput(engine, study_of_size(size), plan)
+    options = (f"--{name}={value}" for name, value in vars(target).items() if value)
+    return {
+        "name": f"server ({row['backend']})" if target.server else row["backend"],
+        "open_seconds": open_seconds,
+        "cold_command_seconds": time_command(DEMO_STUDY, *options),
+        "sizes": rows,
+    }

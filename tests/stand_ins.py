@@ -1,0 +1,81 @@
+"""Backends that run the GPU backends' own logic on the processor, with the real graphs."""
+
+from functools import partial
+
+import array_api_strict
+import numpy as np
+
+from myofield.backends.buckets import BUCKETS, Bucket, run_in_buckets
+from myofield.backends.cpu import CpuBackend
+from myofield.backends.cuda import run_in_place
+from myofield.backends.device import DeviceBackend
+from myofield.backends.interface import Backend
+from myofield.backends.program import Program
+from myofield.bundle import GRAPHS
+
+
+class TableBackend(Backend):
+    """CuPy's operator table, on numpy."""
+
+    name, xp, batch_points = "table", np, 4096
+
+    def __init__(self, bundle, *, half=False):
+        models = bundle.graphs | (bundle.half_graphs if half else {})
+        self.programs = {graph: Program(model) for graph, model in models.items()}
+
+    def run(self, graph, **inputs):
+        return self.programs[graph](inputs)
+
+    def to_host(self, array):
+        return array
+
+
+class BucketBackend(CpuBackend):
+    """TensorRT's buckets, each launched through the cuda backend's I/O binding."""
+
+    name, batch_points = "buckets", DeviceBackend.batch_points
+    map = Backend.map
+
+    def __init__(self, bundle):
+        super().__init__(bundle)
+        self.buckets = {
+            graph: {size: self.bucket(graph, bundle.shapes(graph, size)) for size in BUCKETS[graph]}
+            for graph in GRAPHS
+        }
+
+    def bucket(self, graph, shapes):
+        buffers = {name: np.zeros(shape, "f") for name, shape in shapes.items()}
+        tensors = ({name: buffers[name] for name in names} for names in GRAPHS[graph])
+        launch = partial(
+            run_in_place,
+            self._sessions[graph],
+            *tensors,
+            device="cpu",
+            address=lambda a: a.ctypes.data,
+        )
+        return Bucket(buffers, launch)
+
+    def run(self, graph, **inputs):
+        return run_in_buckets(self, self.buckets[graph], graph, inputs)
+
+    def distinct_sizes(self, graph):
+        return BUCKETS[graph]
+
+
+class StrictBackend(CpuBackend):
+    """Arrays that allow only the array API standard, and no mixing with numpy's."""
+
+    name, xp, batch_points = "strict", array_api_strict, DeviceBackend.batch_points
+
+    def __init__(self, bundle):
+        super().__init__(bundle)
+        self.downloads = []
+
+    def run(self, graph, **inputs):
+        assert all(array.dtype == self.xp.float32 for array in inputs.values())
+        outputs = super().run(graph, **{name: array._array for name, array in inputs.items()})
+        return [self.xp.asarray(output) for output in outputs]
+
+    def to_host(self, array):
+        self.downloads.append(array.shape)
+        return array._array

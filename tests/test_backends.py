@@ -1,0 +1,122 @@
+"""One contract for every backend."""
+
+import dataclasses
+import shutil
+from functools import partial
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from myofield import BackendError, BundleError, Reconstructor
+from myofield.backends import BACKENDS, open_backend
+from myofield.backends.device import missing_gpu
+from myofield.backends.engines import LIBRARIES
+from myofield.backends.self_test import TOLERANCE, relative_error, resized, self_test
+from myofield.bundle import DEFAULT_BUNDLE, GRAPHS, load_bundle
+from myofield_training.slicing import planned_stack
+from tests import hearts
+from tests.stand_ins import BucketBackend, StrictBackend, TableBackend
+
+STAND_INS = {
+    "table": TableBackend,
+    "table in FP16": partial(TableBackend, half=True),
+    "buckets": BucketBackend,
+    "strict": StrictBackend,
+}
+ON_GPU = [pytest.param(name, marks=pytest.mark.gpu) for name in BACKENDS if name != "cpu"]
+
+
+@pytest.fixture(scope="module")
+def bundle():
+    return load_bundle()
+
+
+@pytest.fixture(scope="module", params=["cpu", *STAND_INS, *ON_GPU])
+def backend(request, bundle, tmp_path_factory):
+    name = request.param
+    if name in STAND_INS:
+        return STAND_INS[name](bundle)
+    if name in LIBRARIES and not find_spec(LIBRARIES[name]):
+        pytest.skip(f"{name} is not installed")
+    return open_backend(bundle, name, tmp_path_factory.mktemp("engines"))
+
+
+def run(backend, graph, vectors):
+    inputs = {name: backend.to_device(vectors[name]) for name in GRAPHS[graph].inputs}
+    return backend.run_in_batches(graph, **inputs)
+
+
+def test_the_self_test_passes(backend, bundle):
+    self_test(backend, bundle)
+
+
+@pytest.mark.parametrize("graph", GRAPHS)
+@pytest.mark.parametrize("size", [(1, 1), (3, 1500), (35, 33)])
+def test_any_size(backend, bundle, graph, size):
+    size = size if "tau" in GRAPHS[graph].inputs else (1, size[0] * size[1] * 9)
+    vectors = resized(bundle.vectors[graph], size)
+    with backend.working():
+        for name, found in zip(GRAPHS[graph].outputs, run(backend, graph, vectors), strict=True):
+            assert relative_error(backend.to_host(found), vectors[name]) < TOLERANCE
+
+
+def test_outputs_are_the_callers_to_keep(backend, bundle):
+    vectors = bundle.vectors["motion"]
+    with backend.working():
+        (first,) = run(backend, "motion", vectors)
+        run(backend, "motion", vectors | {"points": vectors["points"] + 1})
+        assert relative_error(backend.to_host(first), vectors["ed_points"]) < TOLERANCE
+
+
+def test_the_surface_is_the_processors(backend, stacks, clean):
+    other = Reconstructor(backend="cpu")
+    other.backend = backend
+    result = other.reconstruct(hearts.study_of(stacks))
+    assert result.report.backend == backend.name
+    hearts.assert_like(result, clean, mm=0.02, share=0.002)
+
+
+@pytest.mark.parametrize("wrong", [0.01, np.nan])
+def test_a_wrong_answer_fails_the_self_test(backend, bundle, wrong):
+    vectors = dict(bundle.vectors["shape"])
+    vectors["points"] = vectors["points"] + np.float32(wrong)
+    with pytest.raises(BackendError, match="wrong 'fields'"):
+        self_test(backend, dataclasses.replace(bundle, vectors={"shape": vectors}))
+
+
+def test_nothing_but_results_leaves_the_device(bundle, monkeypatch):
+    other = Reconstructor(backend="cpu")
+    other.backend = strict = StrictBackend(bundle)
+    kind = type(strict.xp.ones(1))
+    for door in ("__array__", "__buffer__", "__dlpack__"):
+        monkeypatch.delattr(kind, door, raising=False)
+    result = other.reconstruct(hearts.study_of(planned_stack(hearts.cycle())), phases=40)
+    assert len(strict.downloads) <= 12
+    assert result.vertices_mm.shape in strict.downloads
+
+
+@pytest.mark.parametrize("name", BACKENDS[:-1])
+def test_a_gpu_backend_without_a_gpu_is_an_error(bundle, name):
+    if not missing_gpu():
+        pytest.skip("there is a GPU")
+    with pytest.raises(BackendError, match=f"the {name} backend cannot run here"):
+        open_backend(bundle, name)
+    assert open_backend(bundle, "auto").name == "cpu"
+
+
+def test_onnx_runtime_does_not_fall_back_to_the_processor(bundle):
+    from myofield.backends.cuda import open_session
+
+    if not missing_gpu():
+        pytest.skip("there is a GPU")
+    with pytest.raises(Exception, match="CUDA"):
+        open_session(bundle.graphs["shape"], stream=0)
+
+
+@pytest.mark.parametrize("name", ["motion.onnx", "shape.half.onnx", "priors.npz", "manifest.json"])
+def test_a_damaged_bundle_is_refused(tmp_path, name):
+    folder = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "bundle")
+    (folder / name).write_bytes((folder / name).read_bytes()[:-9])
+    with pytest.raises(BundleError):
+        Reconstructor(bundle=folder)

@@ -1,0 +1,58 @@
+"""The networks' guarantees, and the shipped weights."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from myofield.bundle import GRAPHS, load_bundle
+from myofield_export.reference import reference_outputs
+from myofield_training.checkpoint import DEFAULT_CHECKPOINT, load_checkpoint
+from myofield_training.config import load_config
+from myofield_training.moves import MOVES
+from myofield_training.networks import wall_fields
+
+
+@pytest.fixture(scope="module")
+def checkpoint():
+    return load_checkpoint(DEFAULT_CHECKPOINT)
+
+
+@given(st.sampled_from(["slide", "widen", "lift"]), st.integers(0, 2**32), st.floats(0, 4))
+def test_a_step_is_undone_exactly_and_keeps_what_it_reads(name, seed, size):
+    move, rng = MOVES[name], np.random.default_rng(seed)
+    points = torch.from_numpy(rng.normal(size=(1, 50, 3)))
+    amounts = torch.from_numpy(size * rng.normal(size=(1, 50, move.outputs)))
+    moved = move.apply(points, amounts)
+    torch.testing.assert_close(move.undo(moved, amounts), points)
+    torch.testing.assert_close(move.reads(moved), move.reads(points), atol=1e-4, rtol=0)
+
+
+@given(st.integers(0, 2**32), st.floats(0, 5))
+def test_no_code_folds_the_shipped_motion(checkpoint, seed, spread):
+    rng = np.random.default_rng(seed)
+    mean, modes = checkpoint.priors.motion_at(tau := rng.random(1))
+    code = torch.tensor(mean + modes @ rng.normal(0, spread, modes.shape[-1]), dtype=torch.float32)
+    points = torch.tensor(rng.uniform(-1, 1, (1, 200, 3)), dtype=torch.float32, requires_grad=True)
+    moved = checkpoint.motion(points, code, torch.tensor(tau, dtype=torch.float32))
+    rows = [
+        torch.autograd.grad(moved[..., i].sum(), points, retain_graph=True)[0] for i in range(3)
+    ]
+    assert (torch.stack(rows, dim=-1).det() > 0).all()
+
+
+def test_no_output_makes_a_hole_in_the_wall():
+    fields = wall_fields(torch.linspace(-50, 50, 3000).reshape(-1, 3))
+    assert (fields[:, 0] - fields[:, 1] > 0.02).all()
+
+
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_the_shipped_bundle_is_the_shipped_checkpoints(checkpoint, graph):
+    bundle = load_bundle()
+    vectors, (inputs, outputs) = bundle.vectors[graph], GRAPHS[graph]
+    found = reference_outputs(checkpoint, graph, {n: torch.tensor(vectors[n]) for n in inputs})
+    for name, value in zip(outputs, found, strict=True):
+        np.testing.assert_allclose(value, vectors[name], atol=1e-4)
+    assert np.array_equal(checkpoint.priors.motion_modes, bundle.priors.motion_modes)
+    assert checkpoint.config == load_config("default")

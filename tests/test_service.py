@@ -1,0 +1,129 @@
+"""A real server on loopback."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from myofield import Client, InputError, Labels, Plane, ServerError
+from myofield.service.server import serving
+from myofield.service.wire import encode_request
+from myofield.v1 import reconstruction_pb2 as pb
+from myofield.v1 import reconstruction_pb2_grpc as rpc
+from tests import hearts
+
+
+@pytest.fixture(scope="module")
+def client(address):
+    with Client(address) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def stub(address):
+    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+        yield rpc.ReconstructionServiceStub(channel)
+
+
+def assert_identical(a, b):
+    assert a.report == b.report
+    for name in ("vertices_mm", "faces", "face_surfaces"):
+        assert np.array_equal(getattr(a, name), getattr(b, name))
+
+
+def test_clients_at_once_get_the_result_of_one_in_process(client, stacks, clean):
+    with ThreadPoolExecutor(3) as threads:
+        for result in threads.map(client.reconstruct, [hearts.study_of(stacks)] * 3):
+            assert_identical(result, clean)
+
+
+def test_every_option_crosses_the_wire(client, reconstructor, stacks):
+    base = Plane((0, 0, hearts.ed_and_es()[0, :, -1, :, 2].mean()), (0, 0.1, 1))
+    study = hearts.study_of(stacks, labels=Labels(2, 3), ed_phase=0, es_phase=1, base_plane=base)
+    result = client.reconstruct(study, phases=50)
+    assert result.vertices_mm.nbytes > 4 * 2**20
+    assert_identical(result, reconstructor.reconstruct(study, phases=50))
+
+
+def test_a_request_over_four_megabytes(client):
+    phases = [np.tile(p, (70, 1)) for p in hearts.contour_points(hearts.ed_and_es())]
+    assert sum(map(len, phases)) * 12 > 4 * 2**20
+    assert (
+        hearts.error_mm(client.reconstruct(hearts.study_of_points(phases)), hearts.ed_and_es()) < 1
+    )
+
+
+def test_a_refusal_names_its_cause(client):
+    with pytest.raises(InputError, match="must be in mm"):
+        client.reconstruct(
+            hearts.study_of_points([p / 10 for p in hearts.contour_points(hearts.ed_and_es())])
+        )
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda r: r.study.ClearField("phases"), "no phases"),
+        (lambda r: r.study.phases[0].label_maps[0].labels.shape.append(2), "axes"),
+        (lambda r: r.study.phases[0].label_maps[0].labels.ClearField("data"), "do not match"),
+        (lambda r: r.study.phases[0].label_maps[0].labels.ClearField("data_type"), "data type"),
+        (lambda r: r.study.phases[0].label_maps[0].voxel_to_patient.pop(), "16 numbers"),
+        (lambda r: r.study.base_plane.SetInParent(), "cannot be zero"),
+        (lambda r: setattr(r.study, "ed_phase", 2), "ED is phase 2"),
+        (lambda r: setattr(r, "phases", 100_000), "2 to 512"),
+        (lambda r: r.study.phases.extend([pb.Phase()] * 600), "limit"),
+    ],
+)
+def test_a_malformed_request_is_an_invalid_argument(stub, stacks, damage, cause):
+    request = encode_request(hearts.study_of(stacks), None)
+    damage(request)
+    with pytest.raises(grpc.RpcError, match=cause) as caught:
+        stub.Reconstruct(request)
+    assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
+@given(
+    arrays(
+        "<f4",
+        st.tuples(st.integers(0, 60), st.integers(2, 4)),
+        elements=st.floats(-60, 60, width=32) | st.floats(width=32),
+    )
+)
+def test_arbitrary_points_are_refused_and_never_a_fault(stub, points):
+    request = pb.ReconstructRequest()
+    tensor = pb.Tensor(data_type=pb.DATA_TYPE_FLOAT32, shape=points.shape, data=points.tobytes())
+    request.study.phases.add(points=pb.PointSet(points_mm=tensor))
+    with pytest.raises(grpc.RpcError) as caught:
+        stub.Reconstruct(request)
+    assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
+def test_a_fault_shows_its_message_to_no_one(stacks, caplog):
+    secret = "a patient's name"
+
+    class Broken:
+        def reconstruct(self, study, phases):
+            raise ValueError(secret)
+
+    with serving(Broken()) as bound, Client(bound) as own, pytest.raises(ServerError) as caught:
+        own.reconstruct(hearts.study_of(stacks))
+    assert "INTERNAL" in str(caught.value)
+    assert "ValueError" in caplog.text
+    assert secret not in caplog.text + str(caught.value)
+
+
+def test_a_stopped_server_is_a_server_error(reconstructor, stacks):
+    with serving(reconstructor) as bound:
+        pass
+    with Client(bound) as own, pytest.raises(ServerError, match="UNAVAILABLE"):
+        own.reconstruct(hearts.study_of(stacks))
+
+
+def test_a_server_neither_shares_its_port_nor_leaves_loopback(reconstructor, address):
+    for listen, cause in ((address, "in use"), ("0.0.0.0:0", "not loopback"), ("80", "HOST:PORT")):
+        with pytest.raises(ServerError, match=cause), serving(reconstructor, listen):
+            pass

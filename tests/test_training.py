@@ -1,0 +1,99 @@
+"""Train, export, serve and reconstruct, with tiny networks."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from benchmarks import metrics
+from myofield import Client, InputError, Reconstructor
+from myofield.backends.self_test import self_test
+from myofield.bundle import load_bundle
+from myofield.service.server import serving
+from myofield_export.export import export_bundle
+from myofield_training import loop, networks
+from myofield_training.checkpoint import load_checkpoint
+from myofield_training.cohort import build_cohort, generated_subjects
+from myofield_training.config import Config, load_config
+from myofield_training.run import train
+from tests import hearts
+from tests.stand_ins import TableBackend
+
+TINY = Path(__file__).with_name("tiny.toml")
+ABOUT = {"description": "a test", "terms": "none"}
+
+
+def shortened(name, steps):
+    settings = load_config(name).model_dump()
+    settings["data"]["augmented_shapes"] = 4
+    for network in ("shape", "motion"):
+        settings[network] |= {"steps": steps, "batch": 4, "points": 16}
+    return Config.model_validate(settings)
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    return build_cohort(generated_subjects(0, 4, 4), sequences=6, tracked=True, seed=0)
+
+
+def test_from_a_folder_of_meshes_to_a_served_reconstruction(command, stacks, clean, tmp_path):
+    meshes, run, bundle = (tmp_path / name for name in ("meshes", "run", "bundle"))
+    command("myofield-train", "generate", "-o", meshes, "--subjects", 24, "--phases", 4)
+    command(
+        "myofield-train", "run", "-o", run, "--config", TINY, "--data", meshes, "--terms", "ours"
+    )
+    command("myofield-export", run, "-o", bundle)
+
+    losses = np.loadtxt(run / "motion-training.csv", delimiter=",", skiprows=1)[:, 1]
+    assert losses[-50:].mean() < losses[:10].mean() / 2
+    assert (run / "motion-training.png").exists()
+    assert '"terms": "ours"' in (bundle / "manifest.json").read_text()
+    assert str(Path(__file__).parents[1]).encode() not in (bundle / "shape.onnx").read_bytes()
+    with serving(Reconstructor(bundle=bundle, backend="cpu")) as address, Client(address) as client:
+        result = client.reconstruct(hearts.study_of(stacks))
+    assert result.report.bundle != clean.report.bundle
+    assert all(map(metrics.is_sound, metrics.meshes(result)))
+    assert result.report.ef_percent == pytest.approx(clean.report.ef_percent, abs=5)
+
+
+@pytest.mark.parametrize("stop_at", [1, 4])
+def test_a_resumed_run_ends_as_one_that_never_stopped(cohort, tmp_path, monkeypatch, stop_at):
+    config, save, saves = shortened(str(TINY), 30), loop._save, iter(range(99))
+    monkeypatch.setattr(loop, "SAVE_EVERY", 10)
+    train(config, cohort, tmp_path / "whole", ABOUT)
+
+    def interrupted(*state):
+        if next(saves) == stop_at:
+            raise KeyboardInterrupt
+        save(*state)
+
+    monkeypatch.setattr(loop, "_save", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train(config, cohort, tmp_path / "resumed", ABOUT)
+    train(config, cohort, tmp_path / "resumed", ABOUT)
+    for name in ("shape", "motion", "priors"):
+        whole, resumed = (tmp_path / run / f"{name}.safetensors" for run in ("whole", "resumed"))
+        assert whole.read_bytes() == resumed.read_bytes()
+    with pytest.raises(InputError, match="another configuration"):
+        train(shortened(str(TINY), 31), cohort, tmp_path / "whole", ABOUT)
+
+
+def test_the_papers_networks_train_export_and_invert(cohort, tmp_path, monkeypatch):
+    train(shortened("paper", 3), cohort, tmp_path / "run", ABOUT)
+    checkpoint = load_checkpoint(tmp_path / "run")
+    points, code, tau = torch.rand(1, 20, 3), torch.randn(1, 128), torch.rand(1)
+    there = checkpoint.motion.inverse(points, code, tau)
+    assert not torch.allclose(there, points, atol=1e-4)
+    torch.testing.assert_close(checkpoint.motion(there, code, tau), points)
+
+    monkeypatch.setattr(networks, "SEARCH_STEPS", 2)  # the exporter is slow on long graphs
+    export_bundle(checkpoint, tmp_path / "bundle")
+    bundle = load_bundle(tmp_path / "bundle")
+    self_test(TableBackend(bundle), bundle)
+
+
+def test_a_wrong_setting_is_named(tmp_path):
+    (tmp_path / "c.toml").write_text(TINY.read_text().replace("steps = 400", "steps = -1"))
+    with pytest.raises(InputError, match=r"motion\.steps"):
+        load_config(str(tmp_path / "c.toml"))
