@@ -63,6 +63,13 @@ def _judge(backend: Backend, model: Model, sample: Points) -> float:
     return float(found[real].mean())
 
 
+def _shift_trends(contours: Contours, registration: Registration, movable: Array) -> Array:
+    """(S, K): an offset and a shear of the whole stack, unless a long axis shows them."""
+    if contours.tracing.volume_slices or not contours.short_axis[movable].all():
+        return np.zeros((len(movable), 1))
+    return np.linalg.qr(np.vander(registration.stack.height_mm[movable], 2))[0]
+
+
 def fit(
     backend: Backend,
     priors: Priors,
@@ -82,6 +89,7 @@ def fit(
         priors,
         timing.tau,
         axes @ (pose.axes.T / pose.unit_mm),
+        _shift_trends(contours, registration, movable),
         pose.unit_mm,
         observed=int(timing.observed.sum()),
         stiffness=stiffness,

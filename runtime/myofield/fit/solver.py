@@ -40,17 +40,19 @@ SCHEDULE = (
     Step(False, 0.4, 2.0, joint=False),
 )
 """Fixed, so that results are deterministic and a GPU never waits for a decision on the host."""
-NOISE_PER_MISFIT = 1.0
+NOISE_PER_MISFIT = 0.8
 """Contours that disagree with one another are trusted less than the schedule says."""
 MOST_NOISE_MM = 3.0
 INDEPENDENT_PHASES = 3
 POSE_SPREAD = np.array([0.1, 0.1, 0.1, 0.003, 0.02, 0.05, 0.05])
 SHIFT_SPREAD_MM = 2.0
-"""The scale of a Student's t: most breath-holds agree to this, and a few are ten times as far."""
-SHIFT_FREEDOM = 3
+BAD_BREATH_HOLD_MM = 7.0
+"""Beyond this a shift's prior flattens: a few slices lie ten times as far as the rest."""
+TREND_SPREAD_MM = 0.1
+"""Of the offset and shear that a stack's shifts share. Contours cannot show either."""
 FREE_MOTION_SHARE = 0.1
 """Of the PCA's own variance, that each phase may add: real cycles are less tidy than the PCA's."""
-FREE_MOTION_AT_ED = 0.4
+FREE_MOTION_AT_ED = 0.7
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ class Unknowns:
 
 
 class Solver:
-    """One study's problem. `shift_axes` (2, S, 3) take a plane's shift in mm to ED-space."""
+    """One study's problem. `shift_axes` (2, S, 3) take a plane's shift in mm to ED-space, and
+    `shift_trends` (S, K) are orthonormal patterns of shift that are to stay at zero."""
 
     def __init__(
         self,
@@ -74,6 +77,7 @@ class Solver:
         priors: Priors,
         tau: Array,
         shift_axes: Array,
+        shift_trends: Array,
         unit_mm: Array,
         *,
         observed: int,
@@ -108,6 +112,9 @@ class Solver:
         self.precision, self.identity = put(self.repeats * precision), put(np.eye(self.size))
         self.motion_precision = put(inv(priors.motion_covariance + FREE_MOTION_SHARE * explained))
         self.generators = put(POSE_GENERATORS.reshape(len(POSE_SPREAD), -1))
+        trends = np.zeros((self.size, 2 * shift_trends.shape[1]))
+        trends[self.shifts] = np.kron(np.eye(2), shift_trends) / TREND_SPREAD_MM
+        self.shift_trends = put(trends)
         self.shift_axes, self.unit_mm = put(shift_axes), put(unit_mm)
 
     def start(self, shifts_mm: Array) -> Unknowns:
@@ -186,14 +193,14 @@ class Solver:
         return rows.T @ rows - left.T @ right, follows, misfit
 
     def _shared_precision(self, shared: Array) -> Array:
-        """The priors', with each shift's weight as Student's t gives it at its present size."""
+        """The priors', in which a shift counts for less the further out it lies."""
         xp = self.xp
         squared = xp.sum(xp.reshape(shared[self.shifts], (2, -1)) ** 2, axis=0)
-        weight = self.repeats * (SHIFT_FREEDOM + 2) / (SHIFT_FREEDOM * SHIFT_SPREAD_MM**2 + squared)
+        trust = (1 + (squared / BAD_BREATH_HOLD_MM**2) ** 4) ** -0.5
         zeros = xp.zeros_like(shared)
-        return self.precision + self.identity * xp.concat(
-            [zeros[: self.shifts.start], weight, weight, zeros[self.beta]]
-        )
+        trust = xp.concat([zeros[: self.shifts.start], trust, trust, zeros[self.beta]])
+        trends = self.shift_trends * trust[:, None]
+        return self.precision + self.repeats * (self.identity * trust / SHIFT_SPREAD_MM**2 + trends @ trends.T)
 
     def advance(self, unknowns: Unknowns, targets: Points, step: Step) -> Unknowns:
         """One Gauss-Newton step."""

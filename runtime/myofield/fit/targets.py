@@ -22,7 +22,7 @@ RIM_WEIGHT = 6.0
 """Shared among a phase's rim points."""
 TIP_WEIGHT = 0.1
 EMPTY_WEIGHT = 0.5
-BRIDGE_WEIGHT = 0.3
+BRIDGE_WEIGHT = 1.0
 WIDE_GAP_MM = 12.5
 MOUTH_CLEARANCE_MM = 2.0
 

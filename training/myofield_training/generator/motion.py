@@ -51,7 +51,9 @@ def random_cycle(rng: np.random.Generator, anatomy: Anatomy, phases: int) -> Arr
         return radius_mm * np.tanh(2.5 * width[:, None]) * (0.9 * beat * first + 0.3 * wander)
 
     ed = anatomy.wall_mm
-    centres = ed[ENDO, ..., :2].mean(axis=1, keepdims=True)
+    centres = ed[..., :2].mean(axis=2, keepdims=True)
+    # Both surfaces close on the cavity's centre, but for the tip, which may not reach round it.
+    centres[EPI] += (centres[ENDO] - centres[EPI]) * np.tanh(2.5 * width[:, None, None]) ** 3
     spokes = (ed[..., :2] - centres) @ np.array([1, 1j])
     endo_mm, epi_mm = np.abs(spokes)
     up = np.clip(ed[..., 2] / anatomy.length_mm, 0, 1.1)
