@@ -67,7 +67,8 @@ def expressions():
 def c_functions(expressions, prefix):
     for number, expression in enumerate(expressions):
         inputs = "".join(f"float x{i} = x[{i}]; " for i in range(len(expression.inputs)))
-        yield f"{prefix} void f{number}(const float *x, float *y) {{ {inputs}*y = {expression.in_cuda()}; }}\n"
+        body = f"{inputs}*y = {expression.in_cuda()};"
+        yield f"{prefix} void f{number}(const float *x, float *y) {{ {body} }}\n"
 
 
 def test_every_kernel_compiles_for_a_gpu(expressions):

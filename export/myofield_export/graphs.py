@@ -133,7 +133,11 @@ class Graphs(nn.Module):
             by_read, by_biases = amounts.to_points(by_amounts)
             by_motion.append(amounts.to_code(by_amounts, by_biases, motion_codes.shape[1]))
             by_points = by_points + self.through_read[move](by_read, points)[0]
-        return value, by_points, by_shape, sum(by_motion[1:], by_motion[0])
+        return value, by_points, sum(by_motion[1:], by_motion[0]), by_shape
+
+    def motion_gradient(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        """The exporter drops the work behind `by_shape`, which is over half."""
+        return self.fit_gradient(*inputs)[:-1]
 
 
 class OneGraph(nn.Module):

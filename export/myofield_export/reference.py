@@ -24,9 +24,11 @@ def reference_outputs(
     points = inputs["points"].reshape(-1, 1, 3).clone().requires_grad_()
     shape_code = per_point("shape_code")
     moved, variables = points, [points]
-    if graph == "fit_gradient":
-        variables += [shape_code, per_point("motion_codes")]
+    if "motion_codes" in inputs:
+        variables.append(per_point("motion_codes"))
         moved = checkpoint.motion(points, variables[-1], per_point("tau"))
+    if graph == "fit_gradient":
+        variables.append(shape_code)
     value = (checkpoint.shape(moved, shape_code)[:, 0] * inputs["field"].flatten(0, 1)).sum(dim=1)
     by_points, *by_codes = torch.autograd.grad(value.sum(), variables)
     return [o.detach().unflatten(0, (phases, count)) for o in (value, by_points[:, 0], *by_codes)]

@@ -28,9 +28,13 @@ GRAPHS = {
     "shape_gradient": Signature(("points", "field", "shape_code"), ("value", "by_points")),
     "motion": Signature(("points", "motion_codes", "tau"), ("ed_points",)),
     "motion_inverse": Signature(("points", "motion_codes", "tau"), ("phase_points",)),
+    "motion_gradient": Signature(
+        ("points", "field", "shape_code", "motion_codes", "tau"),
+        ("value", "by_points", "by_motion"),
+    ),
     "fit_gradient": Signature(
         ("points", "field", "shape_code", "motion_codes", "tau"),
-        ("value", "by_points", "by_shape", "by_motion"),
+        ("value", "by_points", "by_motion", "by_shape"),
     ),
 }
 """All tensors are float32, for T phases of P points. T is 1 in the two shape graphs.

@@ -10,6 +10,13 @@ USUAL_ES_FRACTION = 0.37
 """Of the cycle, at a resting rate. Used when the input is only ED and ES."""
 
 
+def cyclic_weights(tau: Array, known_tau: Array) -> Array:
+    """(N, K): linear interpolation round the cycle, from phases (K,) to phases (N,)."""
+    return np.transpose(
+        [np.interp(tau, known_tau, row, period=1) for row in np.eye(len(known_tau))]
+    )
+
+
 def check_phase_count(count: int, input_phases: int) -> None:
     if not 2 <= count <= MOST_PHASES:
         raise InputError(f"a cycle needs 2 to {MOST_PHASES} phases, not {count}")

@@ -1,10 +1,14 @@
 """The distribution of the latent codes, which a bundle stores beside its graphs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from myofield.arrays import Array
+
+FREE_MOTION_SHARE = 0.1
+"""Of the PCA's own variance, that each phase may add: real cycles are less tidy than the PCA's."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,16 @@ class Priors:
     """(T, Km, B), V of Eq. 8 and 9, scaled so that beta is standard normal."""
     motion_covariance: Array
     """(Km, Km), of what those modes leave unexplained in one phase."""
+
+    @cached_property
+    def shape_precision(self) -> Array:
+        return np.linalg.inv(self.shape_covariance)
+
+    @cached_property
+    def free_motion_precision(self) -> Array:
+        """(Km, Km), of what one phase adds to Eq. 9."""
+        explained = (self.motion_modes @ self.motion_modes.mT).mean(axis=0)
+        return np.linalg.inv(self.motion_covariance + FREE_MOTION_SHARE * explained)
 
     def motion_at(self, tau: Array) -> tuple[Array, Array]:
         """The mean (N, Km) and modes (N, Km, B) at any phases: Eq. 9 is `mean + modes @ beta`."""

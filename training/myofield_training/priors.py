@@ -3,6 +3,7 @@
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.cycle import cyclic_weights
 from myofield.priors import Priors
 from myofield_training.cohort import Cohort
 from myofield_training.shape_model import principal_axes
@@ -22,8 +23,7 @@ def _code_sequences(codes: Array, cohort: Cohort, phases: int) -> Array:
     starts = cohort.ed_index[1:]
     sequences = []
     for tau, own in zip(np.split(cohort.tau, starts), np.split(codes, starts), strict=True):
-        weights = [np.interp(grid, tau, unit, period=1) for unit in np.eye(len(tau))]
-        sequences.append(np.transpose(weights) @ own)
+        sequences.append(cyclic_weights(grid, tau) @ own)
     return np.array(sequences, dtype=np.float32)
 
 

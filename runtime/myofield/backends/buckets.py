@@ -15,7 +15,8 @@ BUCKETS: dict[str, tuple[Size, ...]] = {
     "shape_gradient": ((1, 8192),),
     "motion": ((32, 1024),),
     "motion_inverse": ((2, 16384), (8, 16384)),
-    "fit_gradient": ((2, 1024), (32, 256), (32, 1024)),
+    "motion_gradient": ((2, 1024), (32, 256), (32, 1024)),
+    "fit_gradient": ((2, 1024), (8, 256), (8, 1024)),
 }
 """For ED and ES alone, and for a usual cycle."""
 CALL_COST = 8192

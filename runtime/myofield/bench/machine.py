@@ -26,17 +26,15 @@ def device_memory_mb() -> float | None:
     return sum(used) * 2**20 / 1e6 if used else None
 
 
-def peak_host_memory_mb() -> float:
+def peak_host_memory_mb(process: int | str = "self") -> float:
+    """Of this process; on Linux, of any by its id."""
     if sys.platform == "win32":
         import psutil
 
         return psutil.Process().memory_info().peak_wset / 1e6
     if sys.platform == "linux":  # getrusage would count the parent's peak as well
-        return (
-            int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
-            * 1024
-            / 1e6
-        )
+        status = Path(f"/proc/{process}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
     import resource
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6

@@ -44,7 +44,7 @@ def _slices(view: LabelMap, axis: int) -> list[Plane]:
 def _without_islands(ventricle: Array) -> Array:
     """The pieces of a mask (K, I, J) that are large, and line up with the largest of the stack."""
     kept = np.zeros_like(ventricle)
-    for k in np.flatnonzero(ventricle.any(axis=(1, 2))):
+    for k in np.flatnonzero(ventricle.any(axis=(1, 2))).tolist():
         pieces, _ = ndimage.label(ventricle[k], np.ones((3, 3)))
         areas = np.bincount(pieces[ventricle[k]])
         kept[k] = (areas > FRAGMENT_SHARE * areas.max())[pieces]

@@ -34,19 +34,19 @@ class Points:
 
 
 def pack(
-    backend: Backend, targets: Targets, weight: Array, pose: Pose, phases: int, movable: Array
+    backend: Backend, targets: Targets, weight: Array, pose: Pose, phases: Array, movable: Array
 ) -> Points:
-    """The targets that have any `weight`; `movable` (S,) lists the planes that can shift."""
+    """The targets of `phases` (T,) that have any `weight`. The planes `movable` (S,) can shift."""
     order = np.flatnonzero(weight > 0)
     order = order[np.argsort(targets.phase[order], kind="stable")]
-    sizes = np.bincount(targets.phase[order], minlength=phases)
-    column = np.arange(sizes.max())
-    index = order[np.minimum((np.cumsum(sizes) - sizes)[:, None] + column, len(order) - 1)]
+    starts, stops = np.searchsorted(targets.phase[order], [phases, phases + 1])
+    index = starts[:, None] + np.arange((stops - starts).max())
+    real, index = index < stops[:, None], order[np.minimum(index, len(order) - 1)]
     arrays = (
         pose.patient_to_ed(targets.points_mm)[index],
         np.eye(3)[targets.field[index]],
         (targets.planes[..., None] == movable).mean(axis=1)[index],
-        weight[index] * (column < sizes[:, None]),
+        weight[index] * real,
         targets.side[index].astype(float),
     )
     return Points(*map(backend.to_device, arrays))
@@ -80,16 +80,18 @@ class Linearised:
     """Per mm, so that value / slope is a distance in the patient."""
     by_corrected: Array
     by_points: Array
-    by_shape: Array
     by_motion: Array
+    by_shape: Array | None = None
 
 
-def linearise(backend: Backend, model: Model, targets: Points, phases: slice) -> Linearised:
+def linearise(
+    backend: Backend, model: Model, targets: Points, phases: slice, *, with_shape: bool = False
+) -> Linearised:
     xp = backend.xp
     points = targets.points[phases, ...] + targets.plane[phases, ...] @ model.shifts
     linear, translation = model.correction[:3, :], model.correction[3, :]
-    value, by_corrected, by_shape, by_motion = backend.run(
-        "fit_gradient",
+    value, by_corrected, *by_codes = backend.run(
+        "fit_gradient" if with_shape else "motion_gradient",
         points=points + points @ linear + translation,
         field=targets.field[phases, ...],
         shape_code=model.shape_code,
@@ -98,4 +100,4 @@ def linearise(backend: Backend, model: Model, targets: Points, phases: slice) ->
     )
     by_points = by_corrected + by_corrected @ linear.T
     slope = xp.maximum(lengths(by_points / model.unit_mm), LEAST_SLOPE / xp.max(model.unit_mm))
-    return Linearised(points, value, slope, by_corrected, by_points, by_shape, by_motion)
+    return Linearised(points, value, slope, by_corrected, by_points, *by_codes)

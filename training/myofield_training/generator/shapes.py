@@ -122,7 +122,8 @@ def random_anatomy(rng: np.random.Generator, diagnosis: str | None = None) -> An
     apex_thickness = np.clip(thickness[0].mean() * rng.lognormal(0.05, 0.3), 0.06, 0.3 * length)
     epi_radius = width[:, None] * np.exp(bulge / np.maximum(width[:, None], 0.6))
     shrink = thickness / np.maximum(epi_radius, 0.75) * np.sqrt(np.tanh(2 * width[:, None]))
-    shrink *= np.hypot(1, np.gradient(width, height * length).clip(-2.5, 0))[:, None]  # the shoulder
+    # Where the base narrows the wall leans, and is wider across than it is thick.
+    shrink *= np.hypot(1, np.gradient(width, height * length).clip(-2.5, 0))[:, None]
     endo_radius = epi_radius * (1 - 0.8 * np.tanh(1.04 * shrink / 0.8))
     epi_z = height * length
     endo_z = epi_z + apex_thickness * (1 - height) ** 2
