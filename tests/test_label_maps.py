@@ -168,7 +168,7 @@ def test_stated_labels_settle_two_rings(reconstructor, stacks, clean):
         (lambda a: 0 * a, "empty"),
         (lambda a: a[..., MIDDLE : MIDDLE + 1], "1 short-axis slice;"),
         (lambda a: a[..., [MIDDLE] * 9], "do not narrow"),
-        (lambda a: a > 0, "no label forms a ring"),
+        (lambda a: a > 0, "no label forms a ring|not a left ventricle"),
         (lambda a: a + np.random.default_rng(0).random(a.shape), "an image"),
         (lambda a: np.random.default_rng(0).integers(256, size=a.shape), "an image"),
         (lambda a: a.repeat(4, axis=0).repeat(4, axis=1), "check the units"),

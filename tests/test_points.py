@@ -3,11 +3,15 @@
 import numpy as np
 import pytest
 import trimesh
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from benchmarks import metrics
 from myofield import FitError, InputError, PointKind, read_study
-from myofield_training.slicing import heart_of
+from myofield.contours import extract_contours
+from myofield.ed_space import ENDO
+from myofield_training.generator.shapes import DIAGNOSES
+from myofield_training.slicing import heart_of, planned_stack
 from tests import hearts
 
 
@@ -61,8 +65,7 @@ def sparse(rng, points):
 
 
 def uneven_slices(rng, points):
-    heights = np.unique(points[:, 2].round(3))
-    return points[~np.isin(points[:, 2].round(3), heights[[3, 5]])]
+    return points[~np.isin(points[:, 2] // 10, [2, 4])]
 
 
 @pytest.mark.parametrize(
@@ -72,6 +75,26 @@ def test_flawed_points(reconstructor, points, reference, flaw):
     rng = np.random.default_rng(0)
     result = reconstructor.reconstruct(hearts.study_of_points([flaw(rng, p) for p in points]))
     hearts.assert_like(result, reference, mm=0.6, share=0.04)
+
+
+@pytest.mark.parametrize("diagnosis", DIAGNOSES)
+@pytest.mark.parametrize("noise_mm", [0, 0.7])
+def test_the_two_surfaces_are_told_apart(diagnosis, noise_mm):
+    known = extract_contours(hearts.study_of(planned_stack(hearts.ed_and_es(diagnosis, seed=3))))
+    points = known.to_patient(known.position, known.plane)
+    points += np.random.default_rng(0).normal(0, (noise_mm, noise_mm, 0), points.shape)
+    found = extract_contours(hearts.study_of_points([points[known.phase == t] for t in (0, 1)]))
+    _, same = KDTree(points).query(found.to_patient(found.position, found.plane))
+    assert len(same) > 0.9 * len(points)
+    assert np.mean(found.surface != known.surface[same]) < 0.04
+
+
+def test_points_of_the_endocardium_alone_outside_ed(reconstructor, stacks, clean):
+    known = extract_contours(hearts.study_of(stacks))
+    points = known.to_patient(known.position, known.plane)
+    phases = [points[known.phase == 0], points[(known.phase == 1) & (known.surface == ENDO)]]
+    result = reconstructor.reconstruct(hearts.study_of_points(phases))
+    assert result.report.ef_percent == pytest.approx(clean.report.ef_percent, abs=2)
 
 
 def test_long_axis_points_without_labels(reconstructor, points):

@@ -9,6 +9,7 @@ from myofield import LabelMap, Phase, Plane, Study
 from myofield.surface import grid
 from myofield_training.generator.shapes import DIAGNOSES
 from myofield_training.slicing import (
+    CAVITY_LABEL,
     heart_of,
     label_maps,
     long_axis_grid,
@@ -21,11 +22,17 @@ from tests import hearts
 @pytest.mark.parametrize("diagnosis", DIAGNOSES)
 def test_every_kind_of_heart_is_recovered(reconstructor, diagnosis):
     walls = hearts.ed_and_es(diagnosis, seed=1)
-    result = reconstructor.reconstruct(hearts.study_of(planned_stack(walls)))
+    maps = planned_stack(walls)
+    result = reconstructor.reconstruct(hearts.study_of(maps))
     edv, esv = hearts.cavity_ml(walls)
     assert all(map(metrics.is_sound, metrics.meshes(result)))
     assert hearts.error_mm(result, walls) < 1.3
-    assert result.report.edv_ml == pytest.approx(edv, rel=0.05)
+    # An oblique base may end well short of the half spacing that slice summation adds.
+    assert result.report.edv_ml == pytest.approx(edv, rel=0.08)
+    summed_ml = (
+        (maps[0].labels == CAVITY_LABEL).sum() * np.linalg.det(maps[0].voxel_to_patient) / 1000
+    )
+    assert result.report.edv_ml == pytest.approx(summed_ml, rel=0.05)
     assert result.report.ef_percent == pytest.approx(100 * (1 - esv / edv), abs=4)
     assert result.report.mass_g == pytest.approx(1.05e-3 * heart_of(walls[0]).wall.volume, rel=0.08)
 

@@ -50,7 +50,7 @@ def test_every_option_crosses_the_wire(client, reconstructor, stacks):
 
 
 def test_a_request_over_four_megabytes(client):
-    phases = [np.tile(p, (70, 1)) for p in hearts.contour_points(hearts.ed_and_es())]
+    phases = [np.tile(p, (90, 1)) for p in hearts.contour_points(hearts.ed_and_es())]
     assert sum(map(len, phases)) * 12 > 4 * 2**20
     assert (
         hearts.error_mm(client.reconstruct(hearts.study_of_points(phases)), hearts.ed_and_es()) < 1

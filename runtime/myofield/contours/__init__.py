@@ -6,7 +6,7 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours.planes import trace_points
-from myofield.contours.rings import Rings, measure_rings
+from myofield.contours.rings import Rings, false_cavities, measure_rings
 from myofield.contours.surfaces import INNER, LONE, OUTER, split_surfaces
 from myofield.contours.tracing import PARALLEL_COSINE, Tracing, plane_axes
 from myofield.ed_space import ENDO, EPI
@@ -85,15 +85,15 @@ def _stack(planes: tuple[Plane, ...], points_on: Array) -> tuple[Array, Array]:
     return normals, members
 
 
-def _surfaces(tracing: Tracing, position: Array, long_axis: Array, phases: int) -> Array:
-    """ENDO, EPI or -1 for each point."""
+def _surfaces(tracing: Tracing, position: Array, axis: Array, phases: int) -> Array:
+    """ENDO, EPI or -1 for each point. `axis` (S,) is as in `split_surfaces`."""
     kinds, phase = tracing.kinds, tracing.phase
     surface = np.select(
         [kinds == PointKind.ENDOCARDIUM, kinds == PointKind.EPICARDIUM], [ENDO, EPI], -1
     )
     if (unknown := kinds == PointKind.UNLABELLED).any():
-        group = phase[unknown] * len(long_axis) + tracing.plane[unknown]
-        sides = split_surfaces(position[unknown], group, np.tile(long_axis, phases))
+        group = phase[unknown] * len(axis) + tracing.plane[unknown]
+        sides = split_surfaces(position[unknown], group, np.tile(axis, phases))
         surface[unknown] = np.select([sides == INNER, sides == OUTER], [ENDO, EPI], -1)
         # A lone outline is the wall beyond the cavity's end, unless the phase has no other kind:
         # then only the endocardium was drawn, as is usual outside ED.
@@ -114,13 +114,22 @@ def extract_contours(study: Study) -> Contours:
     position = np.einsum(
         "nk,nk->n", tracing.points_mm, (axes[:, 0] + 1j * axes[:, 1])[tracing.plane]
     )
-    surface = _surfaces(tracing, position, ~short_axis, phases)
+    normal = normals[short_axis.argmax()]
+    lengthwise = np.abs(normals @ normal) < LONG_AXIS_COSINE
+    axis = np.exp(1j * np.angle(axes @ normal @ (1, 1j))) * lengthwise
+    surface = _surfaces(tracing, position, axis, phases)
 
     kept = surface >= 0
     position, phase, plane, surface = (
         a[kept] for a in (position, tracing.phase, tracing.plane, surface)
     )
-    rings = measure_rings(position, (phase * planes + plane) * 2 + surface, (phases, planes, 2))
+    group, shape = (phase * planes + plane) * 2, (phases, planes, 2)
+    rings = measure_rings(position, group + surface, shape)
+    in_order = np.flatnonzero(short_axis)[np.argsort(offsets_mm[short_axis])]
+    guessed = tracing.kinds[kept] == PointKind.UNLABELLED
+    if (scraps := guessed & false_cavities(rings, in_order)[phase, plane]).any():
+        surface[scraps] = EPI
+        rings = measure_rings(position, group + surface, shape)
     if (rings.closed[..., ENDO] & rings.drawn[..., EPI])[:, short_axis].sum(axis=1).max() < 2:
         raise InputError(
             "no phase has two slices with both an endocardial and an epicardial ring: "

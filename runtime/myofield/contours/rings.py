@@ -6,8 +6,11 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours.groups import circle_centres, group_mean, turn_fraction
+from myofield.ed_space import ENDO
 
 OCTANTS = 8
+SCRAP_SHARE = 0.6
+"""Of the next slice's radius. A scrap of the basal wall is smaller, and lies further off centre."""
 
 
 @dataclass(frozen=True)
@@ -38,3 +41,19 @@ def measure_rings(positions: Array, group: Array, shape: tuple[int, int, int]) -
     reached = (filled > sizes[:, None] / (5 * OCTANTS)).sum(axis=1)
     closed = reached >= np.clip(sizes * 2 // 3, 3, OCTANTS)
     return Rings(*(table.reshape(shape) for table in (sizes >= 3, closed, centre, radius)))
+
+
+def false_cavities(rings: Rings, stack: Array) -> Array:
+    """(phases, planes): where what was taken for a cavity is part of a scrap of the basal wall.
+
+    `stack` lists the short-axis planes in order.
+    """
+    found = np.zeros(rings.drawn.shape[:2], bool)
+    centre, radius_mm = rings.centre[..., ENDO], rings.radius_mm.max(axis=2)
+    for phase, drawn in enumerate(rings.drawn[:, stack, ENDO]):
+        if len(planes := stack[drawn]) > 2:
+            ends, beside = planes[[0, -1]], planes[[1, -2]]
+            limit_mm = SCRAP_SHARE * radius_mm[phase, beside]
+            apart_mm = np.abs(centre[phase, ends] - centre[phase, beside])
+            found[phase, ends] = (radius_mm[phase, ends] < limit_mm) & (apart_mm > limit_mm)
+    return found

@@ -1,4 +1,7 @@
-"""Tell the endocardium from the epicardium in points that carry no label."""
+"""Tell the endocardium from the epicardium in points that carry no label.
+
+Seen from inside the cavity, the two are the nearest and the farthest points in each direction.
+"""
 
 import numpy as np
 
@@ -6,75 +9,85 @@ from myofield.arrays import Array
 from myofield.contours.groups import circle_centres, group_mean, group_quantiles, turn_fraction
 
 INNER, OUTER, LONE, STRAY = range(4)
-POINTS_PER_SECTOR = 20
-SECTOR_RANGE = (6, 40)
+POINTS_PER_SECTOR = 16
+SECTOR_RANGE = (6, 48)
 STRAY_SHARE = 0.07
 """At either end of a sector's radii, this share may be outliers."""
 THINNEST_WALL_MM = 1.6
-MOST_BETWEEN = 0.16
-"""Share of points in the middle half of the wall. One noisy ring has about half of its there."""
+MOST_BETWEEN = 0.15
+"""Share of points in the middle quarter of the wall. One noisy ring has twice that there."""
+USUAL_WALL_SHARE = 0.7
+"""A band as thick as this share of the study's clear walls is a wall too, however noisy."""
 
 
-def _envelopes(
-    positions: Array, group: Array, centres: Array, stretch: Array
-) -> tuple[Array, Array, Array]:
-    """Each point's distance from its centre, and the inner and outer ring's in that direction."""
-    count, most = len(centres), SECTOR_RANGE[1]
-    offsets = positions - centres[group]
-    radius = np.abs(offsets)
-    if stretch.any():  # a long-axis contour is made round, so that rays cross it squarely
-        rounded = offsets - stretch[group] * offsets.conj()
-        scale, offsets = radius / np.maximum(np.abs(rounded), 1e-9), rounded
-    else:
-        scale = np.ones(len(radius))
-    sectors = (np.bincount(group, minlength=count) // POINTS_PER_SECTOR).clip(*SECTOR_RANGE)
-    turn = turn_fraction(offsets) * sectors[group]
-    cell = group * most + turn.astype(int)
-    tables = group_quantiles(radius / scale, cell, count * most, STRAY_SHARE, 1 - STRAY_SHARE)
+def _envelopes(radius: Array, turn: Array, group: Array, sectors: Array) -> tuple[Array, Array]:
+    """The inner and the outer contour's radius in the direction of each point."""
+    most, own = SECTOR_RANGE[1], sectors[group]
+    sector, within = np.divmod(turn * own, 1)
+    sector, share = sector.astype(int), np.abs(within - 0.5)
+    cell = group * most + sector
+    beside = group * most + (sector + np.where(within < 0.5, -1, 1)) % own
 
-    step = np.where(turn % 1 < 0.5, -1, 1)
-    beside = group * most + (turn.astype(int) + step) % sectors[group]
-    share = np.abs(turn % 1 - 0.5)
-    inner, outer = (
-        scale * (table[cell] + share * np.nan_to_num(table[beside] - table[cell]))
-        for table in tables
-    )
-    return radius, inner, outer
+    def bounds(values: Array) -> list[Array]:
+        tables = group_quantiles(values, cell, len(sectors) * most, STRAY_SHARE, 1 - STRAY_SHARE)
+        return [t[cell] + share * np.nan_to_num(t[beside] - t[cell]) for t in tables]
+
+    inner, outer = bounds(radius)
+    # Where a contour slopes through a sector the bounds are too wide, so look again between them.
+    thickness = outer - inner + 1e-6
+    low, high = bounds(((radius - inner) / thickness + 1).clip(0, 3))
+    return inner + (low - 1) * thickness, inner + (high - 1) * thickness
 
 
-def split_surfaces(positions: Array, group: Array, long_axis: Array) -> Array:
+def _from_the_base(positions: Array, axis: complex) -> Array:
+    """A long-axis contour as seen from near its open end, and squeezed into half a circle."""
+    along, across = (positions / axis).real, (positions / axis).imag
+    low, high = np.quantile(along, [0.02, 0.98])
+    height = (along - low) / max(high - low, 1e-6)
+    ends = [np.sort(across[end]) for end in (height < 0.25, height > 0.75) if end.any()]
+    if len(ends) < 2:
+        return positions - positions.mean()
+    widths = [np.ptp(np.quantile(end, [0.25, 0.75])) for end in ends]
+    if widths[1] > widths[0]:
+        height, ends = 1 - height, ends[::-1]
+    base, apex = (np.quantile(end, [0.1, 0.9]).mean() for end in ends)
+    across = across - base - (apex - base) * (height - 0.125) / 0.75
+    return across + 1j * (height - 0.125) * np.quantile(np.abs(across), 0.75)
+
+
+def split_surfaces(positions: Array, group: Array, axes: Array) -> Array:
     """INNER, OUTER, LONE or STRAY (N,) for complex positions in their planes.
 
-    A group is one plane in one phase, and `long_axis` (G,) marks those that cut the ventricle
-    lengthwise. LONE points are in a group that has a single outline.
+    A group is one plane in one phase. `axes` (G,) is the direction of the ventricle's axis in a
+    group that cuts it lengthwise, and else 0. LONE points are in a group with a single outline.
     """
-    count = len(long_axis)
-    centroids = group_mean(positions, group, count)
-    offsets = positions - centroids[group]
-    elongation = group_mean(offsets**2, group, count) / (
-        group_mean(np.abs(offsets) ** 2, group, count) + 1e-9
-    )
-    stretch = long_axis * elongation / (1 + np.sqrt(np.abs(1 - np.abs(elongation) ** 2)))
-    centres = np.where(long_axis, centroids, circle_centres(positions, group, count))
-    radius, inner, outer = _envelopes(positions, group, centres, stretch)
+    count, lengthwise = len(axes), axes != 0
+    sizes = np.bincount(group, minlength=count)
+    sectors = (sizes * (1 + 0.7 * lengthwise) // POINTS_PER_SECTOR).clip(*SECTOR_RANGE).astype(int)
+    offsets = positions - circle_centres(positions, group, count)[group]
+    for long in np.flatnonzero(lengthwise & (sizes > 0)):
+        offsets[group == long] = _from_the_base(positions[group == long], axes[long])
+    radius = np.abs(offsets)
+    inner, outer = _envelopes(radius, turn_fraction(offsets), group, sectors)
 
     # A small cavity can lie well off the centre of its slice, so look again from within it.
-    (typical,) = group_quantiles(outer, group, count, 0.5)
+    (typical,) = group_quantiles(outer.clip(0), group, count, 0.5)
     deep = radius < np.minimum((inner + outer) / 2, 0.6 * typical[group])
-    small = (group_mean(deep, group, count) > STRAY_SHARE) & ~long_axis
+    small = (group_mean(deep, group, count) > STRAY_SHARE) & ~lengthwise
     if (again := small[group]).any():
-        centres = group_mean(positions[deep], group[deep], count)
-        radius[again], inner[again], outer[again] = _envelopes(
-            positions[again], group[again], centres, stretch
+        offsets = positions[again] - group_mean(positions[deep], group[deep], count)[group[again]]
+        radius[again] = np.abs(offsets)
+        inner[again], outer[again] = _envelopes(
+            radius[again], turn_fraction(offsets), group[again], sectors
         )
 
-    thickness = outer - inner
-    depth = (radius - inner) / np.maximum(thickness, 1e-6)
-    between = np.abs(depth - 0.5) < 0.25
-    (usual_thickness,) = group_quantiles(thickness.clip(0), group, count, 0.5)
-    paired = (usual_thickness > THINNEST_WALL_MM) & (
-        group_mean(between, group, count) < MOST_BETWEEN
-    )
+    thickness = (outer - inner).clip(1e-6)
+    depth = (radius - inner) / thickness
+    between = np.abs(depth - 0.5) < 0.125
+    (usual,) = group_quantiles(thickness, group, count, 0.5)
+    paired = (usual > THINNEST_WALL_MM) & (group_mean(between, group, count) < MOST_BETWEEN)
+    if paired.any():
+        paired |= usual > USUAL_WALL_SHARE * np.median(usual[paired])
     sides = np.where(depth < 0.5, INNER, OUTER)
-    sides[between | (thickness < 0.15 * usual_thickness[group])] = STRAY
+    sides[between | (thickness < 0.15 * usual[group])] = STRAY
     return np.where(paired[group], sides, LONE)

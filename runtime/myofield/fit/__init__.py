@@ -12,6 +12,7 @@ from myofield.cycle import cyclic_weights
 from myofield.errors import FitError
 from myofield.fit.residuals import POSE_GENERATORS, Points, linearise, pack
 from myofield.fit.schedule import JOINT_STEPS, MOTION_STEPS, key_phases
+from myofield.fit.shifts import shift_prior
 from myofield.fit.solver import joint_step, motion_step
 from myofield.fit.targets import Targets, build_targets, sample_contours
 from myofield.fit.unknowns import Problem, Unknowns
@@ -47,13 +48,6 @@ class Fit:
         return mean + modes @ self.beta + cyclic_weights(tau, self.tau) @ self.free_motion
 
 
-def _shift_trends(contours: Contours, registration: Registration, movable: Array) -> Array:
-    """(S, K): an offset and a shear of the whole stack, unless a long axis shows them."""
-    if contours.tracing.volume_slices or not contours.short_axis[movable].all():
-        return np.zeros((len(movable), 1))
-    return np.linalg.qr(np.vander(registration.stack.height_mm[movable], 2))[0]
-
-
 class Fitting:
     """One fit, from its targets to its result. `stiffness` narrows the priors."""
 
@@ -70,16 +64,15 @@ class Fitting:
         self._targets = build_targets(contours, registration)
         self._keys = key_phases(timing, self._targets)
         self._observed = np.flatnonzero(timing.observed)
-        # A 3D volume was acquired at once, so its slices cannot have moved.
-        at_once = contours.tracing.volume_slices
-        self._movable = np.array([-1]) if at_once else np.unique(self._targets.planes)
+        shifts = shift_prior(contours, stack, np.unique(self._targets.planes))
+        self._movable = shifts.planes
         self._axes = contours.axes[self._movable].transpose(1, 0, 2)
         self.problem = Problem(
             backend,
             priors,
             timing.tau[self._keys],
             shift_axes=self._axes @ (pose.axes.T / pose.unit_mm),
-            shift_trends=_shift_trends(contours, registration, self._movable),
+            shifts=shifts,
             unit_mm=pose.unit_mm,
             stiffness=stiffness,
         )

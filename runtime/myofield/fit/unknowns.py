@@ -11,11 +11,11 @@ from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.cycle import cyclic_weights
 from myofield.fit.residuals import POSE_GENERATORS, Model
+from myofield.fit.shifts import ShiftPrior
 from myofield.priors import Priors
 
 INDEPENDENT_PHASES = 3
 POSE_SPREAD = np.array([0.1, 0.1, 0.1, 0.003, 0.02, 0.05, 0.05])
-SHIFT_SPREAD_MM = 2.0
 BAD_BREATH_HOLD_MM = 7.0
 """Beyond this a shift's prior flattens: a few slices lie ten times as far as the rest."""
 TREND_SPREAD_MM = 0.1
@@ -38,9 +38,8 @@ class Unknowns:
 class Problem:
     """The layout and the priors of one study's unknowns, at the phases tau (T,).
 
-    `shift_axes` (2, S, 3) take a plane's shift in mm to ED-space, and `shift_trends` (S, K) are
-    orthonormal patterns of shift that are to stay at zero. `stiffness` narrows the priors: the
-    motion's by that factor, and the shape's by its root.
+    `shift_axes` (2, S, 3) take a plane's shift in mm to ED-space. `stiffness` narrows the priors:
+    the motion's by that factor, and the shape's by its root.
     """
 
     def __init__(
@@ -50,12 +49,13 @@ class Problem:
         tau: Array,
         *,
         shift_axes: Array,
-        shift_trends: Array,
+        shifts: ShiftPrior,
         unit_mm: Array,
         stiffness: float,
     ) -> None:
         self.backend, self.xp = backend, backend.xp
         self._priors, self._stiffness = priors, stiffness
+        self._shift_spread_mm = float(shifts.spread_mm)
         modes = priors.motion_modes.shape[2]
         sizes = [len(priors.shape_mean), len(POSE_SPREAD), 2 * shift_axes.shape[1], modes]
         edges = np.cumsum([0, *sizes]).tolist()
@@ -68,8 +68,8 @@ class Problem:
         diagonal[self.pose], diagonal[self.beta] = POSE_SPREAD**-2, stiffness**2
         precision = np.diag(diagonal)
         precision[self.shape, self.shape] = stiffness * priors.shape_precision
-        trends = np.zeros((self.size, 2 * shift_trends.shape[1]))
-        trends[self.shifts] = np.kron(np.eye(2), shift_trends) / TREND_SPREAD_MM
+        trends = np.zeros((self.size, 2 * shifts.trends.shape[1]))
+        trends[self.shifts] = np.kron(np.eye(2), shifts.trends) / TREND_SPREAD_MM
 
         put = backend.to_device
         self.centre = put(np.pad(priors.shape_mean, (0, self.size - sizes[0])))
@@ -119,7 +119,7 @@ class Problem:
         zeros = xp.zeros_like(shared)
         trust = xp.concat([zeros[: self.shifts.start], trust, trust, zeros[self.beta]])
         trends = self._trends * trust[:, None]
-        of_shifts = self._identity * (trust / SHIFT_SPREAD_MM**2) + trends @ trends.T
+        of_shifts = self._identity * (trust / self._shift_spread_mm**2) + trends @ trends.T
         return self._repeats * (self._precision + of_shifts)
 
     def motion_precision(self, phases: slice) -> Array:
