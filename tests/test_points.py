@@ -160,6 +160,7 @@ def test_files_are_read_in_natural_order_however_written(points, tmp_path):
         ("0.obj", "v 1 2 3\n".encode("utf-16")),
         ("0.ply", b"not a ply"),
         ("0.ply", trimesh.PointCloud(np.eye(3)).export(file_type="ply")[:-5]),
+        ("GPFile_1.txt", b"frame weight slice type z y x\n0 1 2 MITRAL_VALVE 1 2 3\n"),
         ("GPFile_000.txt", b"1\t2\tSAX_LV_ENDOCARDIAL\t1\t1\t0\n"),
     ],
 )

@@ -99,7 +99,7 @@ def _surfaces(tracing: Tracing, position: Array, axis: Array, phases: int) -> Ar
         # then only the endocardium was drawn, as is usual outside ED.
         lone = np.flatnonzero(unknown)[sides == LONE]
         paired = np.bincount(phase[surface >= 0], minlength=phases)
-        mostly_paired = paired > np.bincount(phase[lone], minlength=phases) / 2
+        mostly_paired = paired > np.bincount(phase[lone], minlength=phases)
         surface[lone] = np.where(mostly_paired[phase[lone]], EPI, ENDO)
     return surface
 

@@ -16,8 +16,8 @@ STRAY_SHARE = 0.07
 THINNEST_WALL_MM = 1.6
 MOST_BETWEEN = 0.15
 """Share of points in the middle quarter of the wall. One noisy ring has twice that there."""
-USUAL_WALL_SHARE = 0.7
-"""A band as thick as this share of the study's clear walls is a wall too, however noisy."""
+WALL_SHARES = (0.25, 0.55)
+"""Of the study's thicker walls: the least for a band with a clear middle, and for a noisy one."""
 
 
 def _envelopes(radius: Array, turn: Array, group: Array, sectors: Array) -> tuple[Array, Array]:
@@ -67,8 +67,8 @@ def split_surfaces(positions: Array, group: Array, axes: Array) -> Array:
     offsets = positions - circle_centres(positions, group, count)[group]
     for long in np.flatnonzero(lengthwise & (sizes > 0)):
         offsets[group == long] = _from_the_base(positions[group == long], axes[long])
-    radius = np.abs(offsets)
-    inner, outer = _envelopes(radius, turn_fraction(offsets), group, sectors)
+    radius, turn = np.abs(offsets), turn_fraction(offsets)
+    inner, outer = _envelopes(radius, turn, group, sectors)
 
     # A small cavity can lie well off the centre of its slice, so look again from within it.
     (typical,) = group_quantiles(outer.clip(0), group, count, 0.5)
@@ -76,18 +76,20 @@ def split_surfaces(positions: Array, group: Array, axes: Array) -> Array:
     small = (group_mean(deep, group, count) > STRAY_SHARE) & ~lengthwise
     if (again := small[group]).any():
         offsets = positions[again] - group_mean(positions[deep], group[deep], count)[group[again]]
-        radius[again] = np.abs(offsets)
-        inner[again], outer[again] = _envelopes(
-            radius[again], turn_fraction(offsets), group[again], sectors
-        )
+        radius[again], turn[again] = np.abs(offsets), turn_fraction(offsets)
+        inner[again], outer[again] = _envelopes(radius[again], turn[again], group[again], sectors)
 
     thickness = (outer - inner).clip(1e-6)
     depth = (radius - inner) / thickness
     between = np.abs(depth - 0.5) < 0.125
-    (usual,) = group_quantiles(thickness, group, count, 0.5)
+    # Taken in order round the centre, a wall's points leap between its surfaces. A lone outline's
+    # do not, however irregular it is.
+    order = np.argsort(group + turn)
+    (usual,) = group_quantiles(np.abs(np.diff(radius[order])), group[order[1:]], count, 0.8)
     paired = (usual > THINNEST_WALL_MM) & (group_mean(between, group, count) < MOST_BETWEEN)
     if paired.any():
-        paired |= usual > USUAL_WALL_SHARE * np.median(usual[paired])
+        share = usual / np.quantile(usual[paired], 0.75)
+        paired = share > np.where(paired, *WALL_SHARES)
     sides = np.where(depth < 0.5, INNER, OUTER)
     sides[between | (thickness < 0.15 * usual[group])] = STRAY
     return np.where(paired[group], sides, LONE)

@@ -21,6 +21,8 @@ KINDS = {
     "MITRAL_VALVE": PointKind.MITRAL_VALVE,
     "AORTA_VALVE": PointKind.AORTIC_VALVE,
 }
+COLUMNS = "x, y, z, contour type, slice, weight and frame"
+_HEADER = re.compile(r"x y z (contour.)?\S+ \S+( id)? weight ")
 _ROW = re.compile(rb"(SAX|LAX)_[LR]V_")
 
 
@@ -36,6 +38,9 @@ def _rows(file: Path) -> Array:
     rows = []
     text = file.read_text(encoding="utf-8-sig", errors="replace")
     for number, line in enumerate(text.splitlines(), 1):
+        names = line.lower().replace('"', " ").lstrip("# ").split()
+        if {"x", "y", "z", "weight"} <= set(names) and not _HEADER.match(" ".join(names)):
+            raise InputError(f"{file}, line {number}: the columns must be {COLUMNS}, in that order")
         if not any(kind in line.upper() for kind in KINDS) or line.lstrip().startswith("#"):
             continue
         try:
@@ -45,7 +50,7 @@ def _rows(file: Path) -> Array:
                 rows.append([*row, int(float(frame))])
         except (ValueError, KeyError, OverflowError) as error:
             raise InputError(
-                f"{file}, line {number}: expected x, y, z, contour type, slice, weight and frame, "
+                f"{file}, line {number}: expected {COLUMNS}, "
                 "with tabs or spaces between them and points for decimals"
             ) from error
     if not rows:

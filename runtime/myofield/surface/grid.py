@@ -13,6 +13,7 @@ STEP = 0.05
 REFINEMENT = 3
 HALF_WIDTH, FLOOR_Z = 1.35, -1.4
 """Room for an aneurysm, or an apex well off the axis."""
+ROUNDED_BELOW_Z = -0.5
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ def sample_grid(backend: Backend, shape_code: Array) -> Grid:
     z = (FLOOR_Z + (top - FLOOR_Z) * up)[..., None]
     points = xp.concat([xp.broadcast_to(columns[:, :, None, :], (*z.shape[:3], 2)), z], axis=-1)
     # Far from any training point the fields mean nothing, so no surface may lie in the corners.
-    beyond = lengths(points[..., :2])[..., None] - HALF_WIDTH + STEP
+    below = xp.minimum(z - ROUNDED_BELOW_Z, 0) * (HALF_WIDTH / (FLOOR_Z - ROUNDED_BELOW_Z))
+    beyond = lengths(xp.concat([points[..., :2], below], axis=-1))[..., None] - HALF_WIDTH + STEP
     fields = xp.maximum(_query(backend, points, shape_code)[..., :2], beyond)
 
     points, fields = _upsampled(backend, points), _upsampled(backend, fields)
