@@ -46,7 +46,7 @@ class _Tensors(Backend):
 def _adam(fitting: Fitting, networks: Checkpoint, rate: float) -> Iterator[Unknowns]:
     problem, start, last = fitting.problem, fitting.start, MOTION_STEPS[-1]
     targets = fitting.points(np.arange(2), coarse=False)
-    precisions = problem.shared_precision(start.shared), problem.motion_precision(slice(None))
+    precisions = problem.shared_precision, problem.motion_precision(slice(None))
     shared_root, free_root = (torch.linalg.cholesky(p.inverse()) for p in precisions)
     offset = torch.linalg.solve(shared_root, start.shared - problem.centre)
     shared = offset.clone().requires_grad_()

@@ -10,7 +10,9 @@ import myofield
 from myofield.backends.device import missing_gpu
 from myofield.service.server import serving
 from myofield_training.slicing import planned_stack
-from tests import hearts
+
+pytest.register_assert_rewrite("tests.hearts")
+from tests import hearts  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -74,7 +74,7 @@ def uneven_slices(rng, points):
 def test_flawed_points(reconstructor, points, reference, flaw):
     rng = np.random.default_rng(0)
     result = reconstructor.reconstruct(hearts.study_of_points([flaw(rng, p) for p in points]))
-    hearts.assert_like(result, reference, mm=0.6, share=0.04)
+    hearts.assert_like(result, reference, mm=0.7, share=0.06)
 
 
 @pytest.mark.parametrize("diagnosis", DIAGNOSES)

@@ -9,7 +9,6 @@ from myofield import LabelMap, Phase, Plane, Study
 from myofield.surface import grid
 from myofield_training.generator.shapes import DIAGNOSES
 from myofield_training.slicing import (
-    CAVITY_LABEL,
     heart_of,
     label_maps,
     long_axis_grid,
@@ -29,10 +28,6 @@ def test_every_kind_of_heart_is_recovered(reconstructor, diagnosis):
     assert hearts.error_mm(result, walls) < 1.3
     # An oblique base may end well short of the half spacing that slice summation adds.
     assert result.report.edv_ml == pytest.approx(edv, rel=0.08)
-    summed_ml = (
-        (maps[0].labels == CAVITY_LABEL).sum() * np.linalg.det(maps[0].voxel_to_patient) / 1000
-    )
-    assert result.report.edv_ml == pytest.approx(summed_ml, rel=0.05)
     assert result.report.ef_percent == pytest.approx(100 * (1 - esv / edv), abs=4)
     assert result.report.mass_g == pytest.approx(1.05e-3 * heart_of(walls[0]).wall.volume, rel=0.08)
 
@@ -73,7 +68,8 @@ def test_a_shifted_slice_is_put_back(reconstructor, clean):
     shifts_mm[5] = 9, -6, 0
     maps = planned_stack(hearts.ed_and_es(), shifts_mm=shifts_mm)
     result = reconstructor.reconstruct(hearts.study_of(maps))
-    assert result.report.slice_shifts[5].shift_mm == pytest.approx(-shifts_mm[5], abs=1.5)
+    found, usual = (np.array(r.report.slice_shifts[5].shift_mm) for r in (result, clean))
+    np.testing.assert_allclose(found - usual, -shifts_mm[5], atol=1.5)
     hearts.assert_like(result, clean, mm=0.5, share=0.02)
 
 

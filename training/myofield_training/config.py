@@ -2,9 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from myofield.errors import InputError
 
@@ -86,12 +86,28 @@ class Config(_Section):
     loss: LossConfig
 
 
+class SegmenterConfig(_Section):
+    seed: int
+    widths: Annotated[list[PositiveInt], Field(min_length=1, max_length=4)]
+    steps: PositiveInt
+    batch: PositiveInt
+    learning_rate: float
+    weight_decay: float
+
+
+Kind = TypeVar("Kind", bound=_Section)
+
+
 def load_config(name_or_path: str) -> Config:
     """Read `default`, `paper` or a TOML file."""
+    return load_settings(Config, name_or_path)
+
+
+def load_settings(kind: type[Kind], name_or_path: str) -> Kind:
     shipped = CONFIGS / f"{name_or_path}.toml"
     path = shipped if shipped.is_file() else Path(name_or_path)
     try:
-        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return kind.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error

@@ -1,15 +1,22 @@
 """A training loop that is seeded, resumes, and records its losses."""
 
 import csv
+import hashlib
+import json
 import math
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import torch
 from matplotlib.figure import Figure
+from pydantic import BaseModel
 from rich.progress import Progress
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+
+from myofield.arrays import Array
+from myofield.errors import InputError
 
 SAVE_EVERY = 1000
 WARM_UP_SHARE = 0.02
@@ -17,10 +24,20 @@ WARM_UP_SHARE = 0.02
 Losses = dict[str, Tensor]
 
 
+def claim(run: Path, config: BaseModel, *data: Array) -> None:
+    """Record what a run trains on, so that it is never resumed on something else."""
+    hashes = [hashlib.sha256(np.ascontiguousarray(array).data).hexdigest() for array in data]
+    record, path = {"config": config.model_dump(), "data": hashes}, run / "run.json"
+    if path.exists() and json.loads(path.read_text()) != record:
+        raise InputError(f"{run} holds a run with another configuration or other data")
+    run.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(record, indent=2))
+
+
 def _save(
     path: Path, model: nn.Module, optimisers: list[torch.optim.Optimizer], curve: Tensor
 ) -> None:
-    tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
+    tensors = {f"model/{name}": value.contiguous() for name, value in model.state_dict().items()}
     for which, optimiser in enumerate(optimisers):
         for parameter, state in optimiser.state_dict()["state"].items():
             for name, value in state.items():

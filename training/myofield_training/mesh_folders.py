@@ -68,8 +68,12 @@ def read_subject(folder: Path, *, tracked: bool) -> Array:
     return _walls(files[0], meshes[0], up, np.array([mesh.vertices for mesh in meshes]))
 
 
+def subject_folders(folder: Path) -> list[Path]:
+    return [entry for entry in _entries(folder) if entry.is_dir()]
+
+
 def read_subjects(folder: Path, *, tracked: bool) -> Iterator[Array]:
-    subjects = [entry for entry in _entries(folder) if entry.is_dir()]
+    subjects = subject_folders(folder)
     if len(subjects) < 2:
         raise InputError(f"{folder} needs a folder of meshes for each of at least two subjects")
     return (read_subject(subject, tracked=tracked) for subject in track(subjects, "reading meshes"))

@@ -43,4 +43,5 @@ def circle_centres(
 
 def turn_fraction(offsets: Array) -> Array:
     """The direction of complex offsets, from 0 up to but excluding 1."""
-    return (np.angle(offsets) / (2 * np.pi) + 1 + 1e-9) % 1
+    turns = np.angle(offsets) * (0.5 / np.pi) + (1 + 1e-9)
+    return turns - np.floor(turns)

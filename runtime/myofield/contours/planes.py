@@ -15,13 +15,18 @@ EXPLAINED_SHARE = 0.85
 SAMPLE, SEEDS = 2500, 120
 LEAST_POINTS = 8
 MOST_PLANES = 200
+MOST_PER_IMAGE = 400
+"""Points of one plane in one phase: about one to a millimetre. More are thinned."""
+
+
+def _evenly(count: int) -> Array:
+    """Numbers from 0 to 1 that share no period with the order in which points were written."""
+    steps = np.arange(count) * ((np.sqrt(5) - 1) / 2)
+    return steps - np.floor(steps)
 
 
 def _spread_over(count: int, wanted: int) -> Array:
-    """Indices that share no period with the order in which the points were written."""
-    if count <= wanted:
-        return np.arange(count)
-    return (np.arange(wanted) * (np.sqrt(5) - 1) / 2 % 1 * count).astype(int)
+    return np.arange(count) if count <= wanted else (_evenly(wanted) * count).astype(int)
 
 
 def _candidates(sample: Array) -> tuple[Array, Array]:
@@ -136,5 +141,8 @@ def trace_points(sets: list[PointSet]) -> Tracing:
         [np.full(len(s.points_mm), unlabelled) if s.kinds is None else s.kinds for s in sets]
     )
     phase = np.repeat(np.arange(len(sets)), [len(s.points_mm) for s in sets])
-    kept = owner >= 0
+    kept = np.flatnonzero(owner >= 0)
+    group = (phase * len(planes) + owner)[kept]
+    share = MOST_PER_IMAGE / np.bincount(group)[group]
+    kept = kept[(_evenly(len(kept)) < share) | (kinds[kept] >= PointKind.MITRAL_VALVE)]
     return Tracing(points[kept], kinds[kept], phase[kept], owner[kept], tuple(planes))

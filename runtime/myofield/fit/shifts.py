@@ -8,8 +8,12 @@ from myofield.arrays import Array
 from myofield.contours import Contours
 from myofield.register.stack import USUAL_SHIFT_MM, Stack
 
+BAD_BREATH_HOLD_MM = 9.0
+"""A slice this far from the axis starts to lose its prior: a few lie ten times as far as most."""
 BEND_DEGREE = 3
 """Of the polynomial that a ventricle's own centre line follows."""
+TREND_SPREAD_MM = 0.1
+"""Of the offset and shear that a stack's shifts share."""
 SPREAD_PER_SCATTER = 0.6
 """Under 1, since the fit takes a contour's errors as independent, and so trusts them too much."""
 
@@ -18,14 +22,14 @@ SPREAD_PER_SCATTER = 0.6
 class ShiftPrior:
     planes: Array
     """(S,), those that can shift."""
-    spread_mm: float
-    trends: Array
-    """(S, K), orthonormal patterns of shift that the contours cannot show."""
+    precision: Array
+    """(S, S), of the shifts along either axis, in 1 / mm²."""
 
 
 def _scatter_mm(stack: Stack) -> float:
     """Of the rings' centres about a smooth line, along one axis. A short stack gets the usual."""
-    seen = stack.order[stack.shifts[stack.order] != 0]
+    apart_mm = np.abs(stack.shifts[stack.order])
+    seen = stack.order[(apart_mm > 0) & (apart_mm < BAD_BREATH_HOLD_MM)]
     design = np.vander(
         (stack.height_mm[seen] - stack.height_mm[stack.order].mean()) / 50, BEND_DEGREE + 1
     )
@@ -41,8 +45,10 @@ def shift_prior(contours: Contours, stack: Stack, planes: Array) -> ShiftPrior:
     the ventricle. The better its slices line up, the more of a bend is taken as real.
     """
     if contours.tracing.volume_slices:  # acquired at once, so no plane can shift
-        return ShiftPrior(np.array([-1]), USUAL_SHIFT_MM, np.zeros((1, 1)))
+        return ShiftPrior(np.array([-1]), np.eye(1))
+    trust = (1 + (np.abs(stack.shifts[planes]) / BAD_BREATH_HOLD_MM) ** 10) ** -0.5
     if not contours.short_axis[planes].all():
-        return ShiftPrior(planes, USUAL_SHIFT_MM, np.zeros((len(planes), 1)))
-    trends = np.linalg.qr(np.vander(stack.height_mm[planes], 2))[0]
-    return ShiftPrior(planes, SPREAD_PER_SCATTER * _scatter_mm(stack), trends)
+        return ShiftPrior(planes, np.diag((trust / USUAL_SHIFT_MM) ** 2))
+    trends = trust[:, None] * np.linalg.qr(np.vander(stack.height_mm[planes], 2))[0]
+    own = trust / (SPREAD_PER_SCATTER * _scatter_mm(stack))
+    return ShiftPrior(planes, np.diag(own**2) + trends @ trends.T / TREND_SPREAD_MM**2)

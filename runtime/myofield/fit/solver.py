@@ -87,7 +87,7 @@ def joint_step(problem: Problem, unknowns: Unknowns, targets: Points, step: Step
     iteration = _Iteration(problem, unknowns, problem.model(unknowns), targets, step)
     parts = backend.map(iteration.eliminate, backend.phase_batches(*targets.weight.shape))
     systems, follows, sums = zip(*parts, strict=True)
-    system, precision = sum(systems[1:], systems[0]), problem.shared_precision(unknowns.shared)
+    system, precision = sum(systems[1:], systems[0]), problem.shared_precision
     gradient = system[:-1, -1] + precision @ (unknowns.shared - problem.centre)
     change = -xp.linalg.solve(system[:-1, :-1] + (1 + step.damping) * precision, gradient)
     extended = xp.concat([change, xp.ones(1, dtype=change.dtype)])

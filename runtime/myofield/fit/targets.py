@@ -125,7 +125,7 @@ def _bridges(contours: Contours, registration: Registration, sectors: Targets) -
             planes = stack.order[rings.closed[phase, stack.order, surface]]
             planes = planes[stack.height_mm[planes] <= stack.height_mm[ends.top_plane]]
             heights = stack.height_mm[planes]
-            wide = np.flatnonzero(np.diff(heights) > WIDE_GAP_MM)
+            wide = np.flatnonzero(np.diff(heights) > min(WIDE_GAP_MM, 1.5 * stack.spacing_mm))
             if not len(wide):
                 continue
             centres, radii = rings.centre[phase, planes, surface], []

@@ -16,10 +16,6 @@ from myofield.priors import Priors
 
 INDEPENDENT_PHASES = 3
 POSE_SPREAD = np.array([0.1, 0.1, 0.1, 0.003, 0.02, 0.05, 0.05])
-BAD_BREATH_HOLD_MM = 7.0
-"""Beyond this a shift's prior flattens: a few slices lie ten times as far as the rest."""
-TREND_SPREAD_MM = 0.1
-"""Of the offset and shear that a stack's shifts share. Contours cannot show either."""
 FREE_MOTION_AT_ED = 0.7
 
 
@@ -55,26 +51,24 @@ class Problem:
     ) -> None:
         self.backend, self.xp = backend, backend.xp
         self._priors, self._stiffness = priors, stiffness
-        self._shift_spread_mm = float(shifts.spread_mm)
         modes = priors.motion_modes.shape[2]
         sizes = [len(priors.shape_mean), len(POSE_SPREAD), 2 * shift_axes.shape[1], modes]
         edges = np.cumsum([0, *sizes]).tolist()
         self.shape, self.pose, self.shifts, self.beta = map(slice, edges[:-1], edges[1:])
         self.size = edges[-1]
         # A contour's errors last through the cycle, so many phases say little more than a few.
-        self._repeats = max(1, len(tau) / INDEPENDENT_PHASES)
+        repeats = max(1, len(tau) / INDEPENDENT_PHASES)
 
         diagonal = np.zeros(self.size)
         diagonal[self.pose], diagonal[self.beta] = POSE_SPREAD**-2, stiffness**2
         precision = np.diag(diagonal)
         precision[self.shape, self.shape] = stiffness * priors.shape_precision
-        trends = np.zeros((self.size, 2 * shifts.trends.shape[1]))
-        trends[self.shifts] = np.kron(np.eye(2), shifts.trends) / TREND_SPREAD_MM
+        precision[self.shifts, self.shifts] = np.kron(np.eye(2), shifts.precision)
 
         put = backend.to_device
         self.centre = put(np.pad(priors.shape_mean, (0, self.size - sizes[0])))
-        self._precision, self._identity = put(precision), put(np.eye(self.size))
-        self._motion_precision, self._trends = put(priors.free_motion_precision), put(trends)
+        self.shared_precision = put(repeats * precision)
+        self._motion_precision = put(priors.free_motion_precision)
         self.generators = put(POSE_GENERATORS.reshape(len(POSE_SPREAD), -1))
         self.shift_axes, self._unit_mm = put(shift_axes), put(unit_mm)
         self._set_phases(tau)
@@ -110,17 +104,6 @@ class Problem:
             shifts=xp.sum(xp.reshape(shared[self.shifts], (2, -1, 1)) * self.shift_axes, axis=0),
             unit_mm=self._unit_mm,
         )
-
-    def shared_precision(self, shared: Array) -> Array:
-        """The priors', in which a shift counts for less the further out it lies."""
-        xp = self.xp
-        squared = xp.sum(xp.reshape(shared[self.shifts], (2, -1)) ** 2, axis=0)
-        trust = (1 + (squared / BAD_BREATH_HOLD_MM**2) ** 4) ** -0.5
-        zeros = xp.zeros_like(shared)
-        trust = xp.concat([zeros[: self.shifts.start], trust, trust, zeros[self.beta]])
-        trends = self._trends * trust[:, None]
-        of_shifts = self._identity * (trust / self._shift_spread_mm**2) + trends @ trends.T
-        return self._repeats * (self._precision + of_shifts)
 
     def motion_precision(self, phases: slice) -> Array:
         """(n, Km, Km), of some phases' free motion."""
