@@ -1,5 +1,6 @@
 """Agreement with ACDC's expert labels, on the slices given and on one that is withheld."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated
@@ -12,10 +13,11 @@ from scipy import ndimage
 
 from benchmarks import data, metrics
 from benchmarks.tables import BundleOption, Row, mean_row, print_table
-from myofield import LabelMap, Phase, Reconstructor, Study, read_study
+from myofield import LabelMap, Phase, Reconstructor, Report, Study, read_study
 from myofield.arrays import Array
+from myofield.crop_space import CAVITY, WALL
 from myofield.measure import DENSITY_G_PER_ML
-from myofield_training.slicing import CAVITY_LABEL, WALL_LABEL, voxels_within
+from myofield.raster import voxels_within
 
 HELD_OUT = range(1, 101, 5)
 """No setting was chosen on these patients."""
@@ -26,8 +28,8 @@ def _withheld_slice(stacks: list[LabelMap], patient: int) -> int:
     """One that is a ring round the cavity, with wall on either side, in both phases."""
     usable = np.ones(stacks[0].labels.shape[2] - 2, bool)
     for stack in stacks:
-        wall = stack.labels == WALL_LABEL
-        ringed = ndimage.binary_fill_holes(wall, axes=(0, 1)) & (stack.labels == CAVITY_LABEL)
+        wall = stack.labels == WALL
+        ringed = ndimage.binary_fill_holes(wall, axes=(0, 1)) & (stack.labels == CAVITY)
         drawn = wall.any(axis=(0, 1))
         usable &= ringed.any(axis=(0, 1))[1:-1] & drawn[:-2] & drawn[2:]
     return 1 + np.flatnonzero(usable)[patient % usable.sum()]
@@ -39,17 +41,35 @@ def _centred_dice(found: Array, drawn: Array) -> float:
     return metrics.dice(ndimage.shift(found * 1.0, there - here, order=1) > 0.5, drawn)
 
 
+def clinical_numbers(report: Report, stacks: list[LabelMap]) -> Array:
+    """`NUMBERS` (2, 3), as reconstructed and by slice summation."""
+    voxel_ml = abs(np.linalg.det(stacks[0].voxel_to_patient)) / 1000
+    edv, esv = (voxel_ml * np.count_nonzero(stack.labels == CAVITY) for stack in stacks)
+    mass = DENSITY_G_PER_ML * voxel_ml * np.count_nonzero(stacks[0].labels == WALL)
+    ours = [report.edv_ml, report.ef_percent, report.mass_g]
+    return np.array([ours, [edv, 100 * (1 - esv / edv), mass]])
+
+
+def by_diagnosis(rows: Sequence[Row]) -> dict[str, Row]:
+    """The means of the held-out patients' rows."""
+    diagnoses = [data.acdc_diagnoses()[patient] for patient in HELD_OUT]
+    return {
+        name: mean_row([row for row, own in zip(rows, diagnoses, strict=True) if own == name])
+        for name in sorted(set(diagnoses))
+    }
+
+
 def score(reconstructor: Reconstructor, patient: int) -> tuple[Row, Array]:
-    """The measures, and `NUMBERS` (2, 3) as reconstructed and by slice summation."""
+    """The measures, and the `clinical_numbers`."""
     study = read_study(*data.acdc_files(patient))
     stacks = [phase.label_maps[0] for phase in study.phases]
     affine, shape = stacks[0].voxel_to_patient, stacks[0].labels.shape
-    walls = [stack.labels == WALL_LABEL for stack in stacks]
+    walls = [stack.labels == WALL for stack in stacks]
     result = reconstructor.reconstruct(study)
     report, meshes = result.report, metrics.meshes(result)
     shifts_mm = -np.array([entry.shift_mm for entry in report.slice_shifts])
     fits = [
-        metrics.dice(voxels_within(mesh, affine, shape, shifts_mm), wall)
+        metrics.dice(voxels_within(mesh.vertices, mesh.faces, affine, shape, shifts_mm), wall)
         for mesh, wall in zip(meshes, walls, strict=True)
     ]
 
@@ -58,14 +78,14 @@ def score(reconstructor: Reconstructor, patient: int) -> tuple[Row, Array]:
     bridged = metrics.meshes(reconstructor.reconstruct(Study(tuple(Phase((s,)) for s in blanked))))
     at_gap = affine @ trimesh.transformations.translation_matrix((0, 0, gap))
     gaps = [
-        _centred_dice(voxels_within(mesh, at_gap, (*shape[:2], 1))[..., 0], wall[..., gap])
+        _centred_dice(
+            voxels_within(mesh.vertices, mesh.faces, at_gap, (*shape[:2], 1))[..., 0],
+            wall[..., gap],
+        )
         for mesh, wall in zip(bridged, walls, strict=True)
     ]
 
-    voxel_ml = abs(np.linalg.det(affine)) / 1000
-    edv, esv = (voxel_ml * np.count_nonzero(s.labels == CAVITY_LABEL) for s in stacks)
-    summed = [edv, 100 * (1 - esv / edv), DENSITY_G_PER_ML * voxel_ml * walls[0].sum()]
-    numbers = np.array([[report.edv_ml, report.ef_percent, report.mass_g], summed])
+    numbers = clinical_numbers(report, stacks)
     row: Row = {"Dice, slices given": fmean(fits), "Dice, slice withheld": fmean(gaps)}
     row |= {
         f"error in {n}": e for n, e in zip(NUMBERS, np.abs(numbers[0] - numbers[1]), strict=True)
@@ -97,12 +117,8 @@ def main(
     reconstructor = Reconstructor(bundle=bundle)
     rows, numbers = zip(*(score(reconstructor, patient) for patient in HELD_OUT), strict=True)
     diagnoses = [data.acdc_diagnoses()[patient] for patient in HELD_OUT]
-    table = {
-        name: mean_row([row for row, own in zip(rows, diagnoses, strict=True) if own == name])
-        for name in sorted(set(diagnoses))
-    }
     worst = {name: (max if "error" in name else min)(row[name] for row in rows) for name in rows[0]}
-    print_table("ACDC", table | {"all": mean_row(rows), "worst patient": worst})
+    print_table("ACDC", by_diagnosis(rows) | {"all": mean_row(rows), "worst patient": worst})
     if plot:
         plot_agreement(np.array(numbers), diagnoses, plot)
 

@@ -7,7 +7,7 @@ from skimage.measure import marching_cubes
 
 from myofield import LabelMap
 from myofield.arrays import Array
-from myofield_training.slicing import CAVITY_LABEL, WALL_LABEL
+from myofield.crop_space import CAVITY, WALL
 
 STEPS_PER_SLICE = 5
 
@@ -29,12 +29,12 @@ def interpolated_wall(stack: LabelMap) -> trimesh.Trimesh:
     """From an axis-aligned stack with its base at the top, and with no blank slice inside it."""
     spacing_mm = np.diag(stack.voxel_to_patient)[:3]
     labels = np.pad(stack.labels, ((0, 0), (0, 0), (1, 1)))
-    top = np.flatnonzero((labels == WALL_LABEL).any(axis=(0, 1)))[-1]
+    top = np.flatnonzero((labels == WALL).any(axis=(0, 1)))[-1]
     labels[..., top + 1 :] = labels[..., top, None]
     heights = np.arange((labels.shape[2] - 1) * STEPS_PER_SLICE + 1) / STEPS_PER_SLICE
     weights = np.maximum(0, 1 - np.abs(np.arange(labels.shape[2])[:, None] - heights))
     outer, inner = (
-        _signed_distances(m, spacing_mm) @ weights for m in (labels > 0, labels == CAVITY_LABEL)
+        _signed_distances(m, spacing_mm) @ weights for m in (labels > 0, labels == CAVITY)
     )
     # As in slice summation, the wall ends half a spacing above its top slice.
     field = np.maximum(np.maximum(outer, 1e-3 - inner), (heights - top - 0.5) * spacing_mm[2])

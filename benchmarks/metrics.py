@@ -23,6 +23,15 @@ def samples(mesh: trimesh.Trimesh, count: int, seed: int = 0) -> Array:
     return trimesh.sample.sample_surface(mesh, count, seed=seed)[0]
 
 
+def spread_out(points: Array, count: int) -> Array:
+    """Some of the points (N, 3), each the farthest from those before it."""
+    chosen, apart = [0], np.full(len(points), np.inf)
+    while len(chosen) < count:
+        apart = np.minimum(apart, cdist(points[chosen[-1], None], points)[0])
+        chosen.append(int(apart.argmax()))
+    return points[chosen]
+
+
 def distances(points: Array, mesh: trimesh.Trimesh) -> Array:
     """From each point (N, 3) to the surface: an upper bound, exact on an even mesh."""
     _, faces = KDTree(mesh.triangles_center).query(points, NEAREST_FACES)

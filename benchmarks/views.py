@@ -16,19 +16,13 @@ from benchmarks.tables import BundleOption, Row, mean_row, print_table
 from benchmarks.whole_shapes import acquire
 from myofield import InputError, Phase, Reconstructor, Study
 from myofield.fit import unknowns
+from myofield.raster import voxels_within
 from myofield_training.cohort import generated_subjects
-from myofield_training.slicing import (
-    Heart,
-    heart_of,
-    label_maps,
-    long_axis_grid,
-    short_axis_grid,
-    voxels_within,
-)
+from myofield_training.slicing import Heart, heart_of, label_maps, long_axis_grid, short_axis_grid
 
 SUBJECTS = range(0, 1991, 100)
 GENERATED, PHASES, UNSEEN_SEED = 10, 8, 2027
-CHAMFER_POINTS, EMD_POINTS, VOXEL_MM = 30000, 1000, 1.5
+CHAMFER_POINTS, EMD_POINTS, VOXEL_MM = 30000, 1500, 1.5
 AZIMUTHS = (0.3, 1.9)
 
 
@@ -39,8 +33,13 @@ def _measures(mesh: trimesh.Trimesh, heart: Heart) -> Row:
     grid = short_axis_grid([heart], through_mm=0, spacing_mm=VOXEL_MM, pixel_mm=VOXEL_MM)
     return {
         "Chamfer, mm": metrics.chamfer(*clouds(CHAMFER_POINTS)),
-        "EMD, mm": metrics.earth_movers(*clouds(EMD_POINTS)),
-        "Dice": metrics.dice(voxels_within(mesh, *grid), voxels_within(heart.wall, *grid)),
+        "EMD, mm": metrics.earth_movers(
+            *(metrics.spread_out(c, EMD_POINTS) for c in clouds(10 * EMD_POINTS))
+        ),
+        "Dice": metrics.dice(
+            voxels_within(mesh.vertices, mesh.faces, *grid),
+            voxels_within(heart.wall.vertices, heart.wall.faces, *grid),
+        ),
         "Hausdorff, mm": metrics.surface_distances(mesh, heart.wall)[1].max(),
     }
 

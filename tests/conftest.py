@@ -8,11 +8,12 @@ from hypothesis import settings
 
 import myofield
 from myofield.backends.device import missing_gpu
+from myofield.bench.phantom import dicom_of
 from myofield.service.server import serving
 from myofield_training.slicing import planned_stack
 
 pytest.register_assert_rewrite("tests.hearts")
-from tests import hearts  # noqa: E402
+from tests import hearts, scans  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -50,6 +51,19 @@ def stacks():
 @pytest.fixture(scope="session")
 def clean(reconstructor, stacks):
     return reconstructor.reconstruct(hearts.study_of(stacks))
+
+
+@pytest.fixture(scope="session")
+def cine():
+    """Four phases of a phantom's images, in an oblique stack."""
+    return scans.oblique_images(planned_stack(hearts.cycle(seed=1))[::2])
+
+
+@pytest.fixture(scope="session")
+def from_dicom(reconstructor, cine, tmp_path_factory):
+    """The phantom's folder, and its reconstruction."""
+    folder = scans.saved(dicom_of(cine), tmp_path_factory.mktemp("cine"))
+    return folder, reconstructor.reconstruct(myofield.read_study(folder))
 
 
 @pytest.fixture(scope="session")

@@ -54,7 +54,8 @@ def test_the_self_test_passes(backend, bundle):
 @pytest.mark.parametrize("graph", GRAPHS)
 @pytest.mark.parametrize("size", [(1, 1), (3, 1500), (35, 33)])
 def test_any_size(backend, bundle, graph, size):
-    size = size if "tau" in GRAPHS[graph].inputs else (1, size[0] * size[1] * 9)
+    if "tau" not in GRAPHS[graph].inputs:
+        size = (1, size[0] if graph == "segment" else size[0] * size[1] * 9)
     vectors = resized(bundle.vectors[graph], size)
     with backend.working():
         for name, found in zip(GRAPHS[graph].outputs, run(backend, graph, vectors), strict=True):

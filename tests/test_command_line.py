@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import trimesh
 
-from myofield_training.slicing import write_nifti
+from myofield_training.slicing import write_stacks
 
 
 @pytest.fixture
 def study(stacks, tmp_path):
-    write_nifti(stacks, tmp_path / "study.nii.gz")
+    write_stacks(stacks, tmp_path / "study.nii.gz")
     return tmp_path / "study.nii.gz"
 
 

@@ -6,15 +6,14 @@ import pytest
 
 from benchmarks import metrics
 from myofield import InputError, LabelMap, Labels, read_study
+from myofield.crop_space import CAVITY, WALL
 from myofield.read.nifti import RAS_TO_LPS
 from myofield_training.slicing import (
-    CAVITY_LABEL,
-    WALL_LABEL,
     heart_of,
     label_maps,
     long_axis_grid,
     planned_stack,
-    write_nifti,
+    write_stacks,
 )
 from tests import hearts
 
@@ -70,8 +69,8 @@ def test_however_it_was_saved(reconstructor, stacks, clean, tmp_path, form):
 
 
 def test_a_file_for_each_phase_in_a_folder(reconstructor, stacks, clean, tmp_path):
-    write_nifti(stacks[:1], tmp_path / "frame9.NII.GZ")
-    write_nifti(stacks[1:], tmp_path / "frame10.nii")
+    write_stacks(stacks[:1], tmp_path / "frame9.NII.GZ")
+    write_stacks(stacks[1:], tmp_path / "frame10.nii")
     (tmp_path / "notes.txt").write_text("two phases")
     (tmp_path / "._frame9.nii.gz").write_bytes(b"\0\5\26\7")
     hearts.assert_like(reconstructor.reconstruct(read_study(tmp_path)), clean)
@@ -79,9 +78,9 @@ def test_a_file_for_each_phase_in_a_folder(reconstructor, stacks, clean, tmp_pat
 
 def test_long_axis_files_are_views_of_the_same_phases(stacks, tmp_path):
     solids = [heart_of(wall) for wall in hearts.ed_and_es()]
-    write_nifti(stacks, tmp_path / "sax.nii")
+    write_stacks(stacks, tmp_path / "sax.nii")
     for name, azimuth in (("2ch", 0), ("4ch", 1.5)):
-        write_nifti(
+        write_stacks(
             label_maps(solids, *long_axis_grid(solids, azimuth=azimuth)), tmp_path / f"{name}.nii"
         )
     assert [len(phase.label_maps) for phase in read_study(tmp_path).phases] == [3, 3]
@@ -89,16 +88,16 @@ def test_long_axis_files_are_views_of_the_same_phases(stacks, tmp_path):
 
 def islands(labels):
     labels[2:5, 2:5, MIDDLE], labels[-4:-2, 3:6, 0], labels[3, -3, -1] = (
-        WALL_LABEL,
-        WALL_LABEL,
-        CAVITY_LABEL,
+        WALL,
+        WALL,
+        CAVITY,
     )
 
 
 def holes(labels):
     from scipy.ndimage import binary_erosion
 
-    deep = np.argwhere(binary_erosion(labels == WALL_LABEL, np.ones((3, 3, 1))))
+    deep = np.argwhere(binary_erosion(labels == WALL, np.ones((3, 3, 1))))
     labels[*deep[::40].T] = 0
 
 
@@ -107,14 +106,14 @@ def right_ventricle(labels):
 
 
 def wall_only(labels):
-    labels[labels == CAVITY_LABEL] = 0
+    labels[labels == CAVITY] = 0
 
 
 def open_basal_ring(labels):
-    top = np.flatnonzero((labels == CAVITY_LABEL).any(axis=(0, 1)))[-1]
+    top = np.flatnonzero((labels == CAVITY).any(axis=(0, 1)))[-1]
     middle = labels.shape[1] // 2
     gap = labels[: len(labels) // 2, middle - 6 : middle + 6, top]
-    gap[gap == WALL_LABEL] = 0
+    gap[gap == WALL] = 0
 
 
 def blank_slice(labels):
@@ -147,7 +146,7 @@ def test_other_slice_spacings(reconstructor, spacing_mm):
 
 def test_a_wall_that_is_drawn_at_ed_only(reconstructor, stacks, clean):
     cavity_only = LabelMap(
-        stacks[1].labels * (stacks[1].labels == CAVITY_LABEL), stacks[1].voxel_to_patient
+        stacks[1].labels * (stacks[1].labels == CAVITY), stacks[1].voxel_to_patient
     )
     report = reconstructor.reconstruct(hearts.study_of([stacks[0], cavity_only])).report
     assert report.ef_percent == pytest.approx(clean.report.ef_percent, abs=1)
@@ -158,7 +157,7 @@ def test_stated_labels_settle_two_rings(reconstructor, stacks, clean):
     twins = [LabelMap(np.concatenate([v.labels, 3 * v.labels]), v.voxel_to_patient) for v in stacks]
     with pytest.raises(InputError, match="both form rings"):
         reconstructor.reconstruct(hearts.study_of(twins))
-    stated = hearts.study_of(twins, labels=Labels(WALL_LABEL, CAVITY_LABEL))
+    stated = hearts.study_of(twins, labels=Labels(WALL, CAVITY))
     hearts.assert_like(reconstructor.reconstruct(stated), clean)
 
 
@@ -183,7 +182,7 @@ def test_what_is_no_ventricle_is_refused(reconstructor, stacks, change, cause):
 
 def test_a_cut_off_file_is_named(stacks, tmp_path):
     file = tmp_path / "study.nii.gz"
-    write_nifti(stacks, file)
+    write_stacks(stacks, file)
     file.write_bytes(file.read_bytes()[:-300])
     with pytest.raises(InputError, match=r"study\.nii\.gz"):
         read_study(file)

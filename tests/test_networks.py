@@ -7,11 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from myofield.bundle import GRAPHS, load_bundle
+from myofield_export.export import FIELD_GRAPHS
 from myofield_export.reference import reference_outputs
+from myofield_export.segmenter import SegmentGraph
 from myofield_training.checkpoint import DEFAULT_CHECKPOINT, load_checkpoint
-from myofield_training.config import load_config
+from myofield_training.config import SegmenterConfig, load_config, load_settings
 from myofield_training.moves import MOVES
 from myofield_training.networks import wall_fields
+from myofield_training.segmenter.training import load_segmenter
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +50,7 @@ def test_no_output_makes_a_hole_in_the_wall():
     assert (fields[:, 0] - fields[:, 1] > 0.02).all()
 
 
-@pytest.mark.parametrize("graph", GRAPHS)
+@pytest.mark.parametrize("graph", FIELD_GRAPHS)
 def test_the_shipped_bundle_is_the_shipped_checkpoints(checkpoint, graph):
     bundle = load_bundle()
     vectors, (inputs, outputs) = bundle.vectors[graph], GRAPHS[graph]
@@ -56,3 +59,11 @@ def test_the_shipped_bundle_is_the_shipped_checkpoints(checkpoint, graph):
         np.testing.assert_allclose(value, vectors[name], atol=1e-4)
     assert np.array_equal(checkpoint.priors.motion_modes, bundle.priors.motion_modes)
     assert checkpoint.config == load_config("default")
+
+
+def test_the_shipped_segmenter_is_the_shipped_checkpoints():
+    shipped = load_segmenter(DEFAULT_CHECKPOINT)
+    found = SegmentGraph(shipped.network).vectors(1)["shares"]
+    np.testing.assert_allclose(found, load_bundle().vectors["segment"]["shares"], atol=1e-4)
+    assert shipped.config == load_settings(SegmenterConfig, "segmenter")
+    assert "no commercial use" in shipped.training_data["terms"]

@@ -2,14 +2,50 @@
 
 from pathlib import Path
 
+import nibabel
+import numpy as np
 import pytest
+import trimesh
 
-from myofield import InputError, write_reconstruction
+from benchmarks import metrics
+from myofield import InputError, read_study, write_reconstruction
 from myofield import write as write_module
 
 
 def contents(folder):
     return {p.relative_to(folder): p.is_file() and p.read_bytes() for p in folder.rglob("*")}
+
+
+def test_no_folder_of_an_earlier_result_stays(clean, tmp_path):
+    write_reconstruction(clean, tmp_path, extras=["stl"])
+    (tmp_path / "labels").mkdir()
+    write_reconstruction(clean, tmp_path)
+    assert {entry.name for entry in tmp_path.iterdir()} == {"meshes", "report.json", "labels"}
+    with pytest.raises(InputError, match="not myofield's output"):
+        write_reconstruction(clean, tmp_path, extras=["labels"])
+
+
+def test_volumes_and_stl_hold_the_same_wall(clean, tmp_path):
+    write_reconstruction(clean, tmp_path, extras=["stl", "labels", "sdf"], voxel_mm=0.8)
+    mesh, report = trimesh.load(tmp_path / "stl/phase_001.stl"), clean.report
+    assert mesh.volume / 1000 == pytest.approx(report.wall_ml[1], rel=1e-4)
+    view = read_study(tmp_path / "labels").phases[1].label_maps[0]
+    _, _, *counted = np.bincount(view.labels.ravel()) * 0.8**3 / 1000
+    assert counted == pytest.approx([report.wall_ml[1], report.cavity_ml[1]], rel=0.01)
+
+    distances = nibabel.load(tmp_path / "sdf/phase_001.nii.gz").get_fdata()
+    assert np.array_equal(distances < 0, view.labels == 2)
+    index = np.argwhere(distances < 15)[::97]
+    exact = metrics.distances(trimesh.transform_points(index, view.voxel_to_patient), mesh)
+    errors = np.abs(np.abs(distances[*index.T]) - exact)
+    assert errors.mean() < 0.1
+    assert errors.max() < 0.8
+
+
+def test_an_input_inside_earlier_output_is_not_replaced(command, clean, tmp_path):
+    write_reconstruction(clean, tmp_path, extras=["labels"])
+    done = command("myofield", "reconstruct", tmp_path / "labels", "-o", tmp_path, succeeds=False)
+    assert "would be replaced" in done.stderr
 
 
 def test_a_new_result_replaces_the_old_and_nothing_else(clean, tmp_path):

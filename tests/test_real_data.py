@@ -1,11 +1,19 @@
 """Public data sets, which are not in the repository."""
 
+import highdicom
+import nrrd
 import numpy as np
+import pydicom
 import pytest
+import trimesh
+from scipy.ndimage import binary_erosion
+from scipy.spatial import KDTree
 
-from benchmarks import acdc, long_axis, metrics, whole_shapes
+from benchmarks import acdc, images, long_axis, metrics, whole_shapes
 from benchmarks.data import mesa_hearts
-from myofield import Client, read_study
+from myofield import Client, Image, InputError, Phase, Study, read_study, write_reconstruction
+from myofield.read.dicom.masks import read_masks
+from tests.scans import errors_in
 
 
 def test_a_volunteers_points_lie_on_every_phase(data, address):
@@ -50,3 +58,93 @@ def test_acdcs_own_headers(data, reconstructor):
 def test_whole_shapes_come_closer_than_by_interpolation(data, reconstructor):
     rows = whole_shapes.compare(reconstructor, [mesa_hearts(subject) for subject in (3, 4, 5)])
     assert rows["myofield"]["mean, mm"] < rows["interpolation"]["mean, mm"]
+
+
+@pytest.mark.parametrize("patient", images.SUNNYBROOK)
+def test_another_vendors_images(data, reconstructor, patient):
+    row = images.score_sunnybrook(reconstructor, patient)
+    assert row["EF, %"] == pytest.approx(row["experts' EF"], abs=5)
+
+
+def test_a_study_with_long_axes_among_its_series(data, reconstructor):
+    assert images.score_bivme(reconstructor)["mean distance, mm"] < 2
+    assert sum(series.used for series in read_study(data / "bivme/dicom").source.series) == 6
+
+
+@pytest.mark.parametrize("folder", ["sunnybrook/SCD0000301/dicom", "bivme/dicom"])
+def test_real_sources_give_valid_results(data, reconstructor, tmp_path, folder):
+    write_reconstruction(reconstructor.reconstruct(read_study(data / folder), phases=2), tmp_path)
+    assert not errors_in(tmp_path / "dicom-results")
+
+
+def test_real_images_beside_the_heart_give_no_mesh(data, reconstructor):
+    study = read_study(data / "sunnybrook/SCD0000301/dicom")
+    corners = [
+        Phase(images=[Image(own.pixels[170:], own.voxel_to_patient) for own in phase.images])
+        for phase in study.phases[::7]
+    ]
+    with pytest.raises(InputError, match="no left ventricle"):
+        reconstructor.reconstruct(Study(corners))
+
+
+def marked_mm(pixels, affine):
+    return trimesh.transform_points(np.argwhere(np.atleast_3d(pixels)), affine)
+
+
+def assert_same_points(a, b):
+    assert len(a) == len(b) > 0
+    assert KDTree(a).query(b)[0].max() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("name", "volume", "number"),
+    [
+        ("liver", "liver_seg", 1),
+        ("sparse-labelmap-noppv", "sparse_labelmap_noppv_seg", 1),
+        ("sparse-labelmap-ppv5", "sparse_labelmap_ppv5_seg", 1),
+    ],
+)
+def test_dcmqis_segmentations_lie_where_their_volumes_do(data, name, volume, number):
+    values, header = nrrd.read(data / f"dicom-objects/seg-dcmqi/{volume}.nrrd")
+    affine = np.eye(4)
+    affine[:3] = np.vstack([header["space directions"], header["space origin"]]).T
+    (phase,) = read_study(data / f"dicom-objects/seg-dcmqi/{name}.dcm").phases
+    found = [marked_mm(view.labels == number, view.voxel_to_patient) for view in phase.label_maps]
+    assert_same_points(np.concatenate(found), marked_mm(values == number, affine))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "seg-dcmqi/partial_overlaps",
+        *(
+            f"seg-highdicom/seg_image_ct_{kind}"
+            for kind in (
+                "binary",
+                "binary_fractional",
+                "binary_overlap",
+                "binary_single_frame",
+                "true_fractional",
+            )
+        ),
+    ],
+)
+def test_segments_lie_where_highdicom_puts_them(data, name):
+    file = data / f"dicom-objects/{name}.dcm"
+    volume, masks = highdicom.seg.segread(file).get_volume(), read_masks(pydicom.dcmread(file))
+    for number in {mask.number for mask in masks}:
+        found = [marked_mm(m.pixels, m.voxel_to_patient) for m in masks if m.number == number]
+        expected = marked_mm(volume.array[..., number - 1] > 0.5, volume.affine)
+        assert_same_points(np.concatenate(found), expected)
+    assert read_study(file).phases[0].label_maps
+
+
+def test_a_structure_sets_outlines_are_the_edges_of_its_masks(data):
+    dataset = pydicom.dcmread(data / "dicom-objects/rtstruct-mim/rt.dcm")
+    masks = read_masks(dataset)
+    for roi in dataset.ROIContourSequence:
+        drawn = np.concatenate([c.ContourData for c in roi.ContourSequence]).reshape(-1, 3)
+        own = [mask for mask in masks if mask.number == roi.ReferencedROINumber]
+        edges = [marked_mm(m.pixels & ~binary_erosion(m.pixels), m.voxel_to_patient) for m in own]
+        assert KDTree(np.concatenate(edges)).query(drawn)[0].mean() < 0.5
+    assert read_study(data / "dicom-objects/rtstruct-mim").phases[0].label_maps

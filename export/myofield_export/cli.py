@@ -16,12 +16,20 @@ def export(
     run: Annotated[
         Path | None, typer.Argument(help="A finished training run; else the shipped checkpoint.")
     ] = None,
+    segmenter: Annotated[
+        Path | None, typer.Option(help="A finished segmenter run; else the shipped one.")
+    ] = None,
+    no_segmenter: Annotated[
+        bool, typer.Option("--no-segmenter", help="Leave it out, and its data's terms with it.")
+    ] = False,
 ) -> None:
     """Export a checkpoint as a bundle of ONNX graphs, checked against torch and autograd."""
     from myofield_export.export import export_bundle
     from myofield_training.checkpoint import DEFAULT_CHECKPOINT, load_checkpoint
+    from myofield_training.segmenter.training import load_segmenter
 
-    export_bundle(load_checkpoint(run or DEFAULT_CHECKPOINT), output)
+    unet = None if no_segmenter else load_segmenter(segmenter or DEFAULT_CHECKPOINT)
+    export_bundle(load_checkpoint(run or DEFAULT_CHECKPOINT), output, unet)
     typer.echo(f"Wrote {output}")
 
 

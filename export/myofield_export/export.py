@@ -2,11 +2,8 @@
 
 import hashlib
 import json
-import logging
-import warnings
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -17,13 +14,16 @@ from myofield.backends import open_backend
 from myofield.backends.program import Program
 from myofield.backends.self_test import TOLERANCE, check_outputs, relative_error
 from myofield.bundle import FORMAT_VERSION, GRAPHS, MANIFEST, PRIORS, VECTORS, load_bundle
-from myofield.folders import replacing_folder
+from myofield.folders import replacing_folder, signed
+from myofield_export.conversion import to_onnx
 from myofield_export.graphs import Graphs, OneGraph
 from myofield_export.half import in_half_precision
 from myofield_export.reference import reference_outputs
+from myofield_export.segmenter import SegmentGraph
 from myofield_training.checkpoint import Checkpoint
+from myofield_training.segmenter.training import SegmenterCheckpoint
 
-OPSET = 18
+FIELD_GRAPHS = [graph for graph in GRAPHS if graph != "segment"]
 STORED_SIZE = (2, 9)
 CHECKED_SIZES = [(1, 1), (3, 64), (1, 1001)]
 """Phases and points. An exporter can fix a size silently, so none is the size it was traced at."""
@@ -58,29 +58,12 @@ def _vectors(checkpoint: Checkpoint, graph: str, size: tuple[int, int]) -> dict[
 
 
 def _to_onnx(checkpoint: Checkpoint, graph: str) -> onnx.ModelProto:
-    signature = GRAPHS[graph]
     inputs = _random_inputs(checkpoint, graph, 7, 11)
     phases, points = torch.export.Dim("phases"), torch.export.Dim("points")
     per_phase = {0: phases} if "tau" in inputs else {}
     sizes = {"points": per_phase | {1: points}, "field": per_phase | {1: points}, "shape_code": {}}
-    program = torch.onnx.export(
-        OneGraph(Graphs(checkpoint.shape, checkpoint.motion), graph).eval(),
-        (tuple(torch.from_numpy(value) for value in inputs.values()),),
-        dynamic_shapes=(tuple(sizes.get(name, per_phase) for name in inputs),),
-        input_names=signature.inputs,
-        output_names=signature.outputs,
-        opset_version=OPSET,
-        dynamo=True,
-        verbose=False,
-    )
-    assert program is not None
-    model: onnx.ModelProto = program.model_proto
-    # The exporter notes the source file of every node, which says where the export was made.
-    body = model.graph
-    parts: list[Any] = [body, *body.node, *body.input, *body.output, *body.value_info]
-    for part in (*parts, *body.initializer):
-        del part.metadata_props[:]
-    return model
+    module = OneGraph(Graphs(checkpoint.shape, checkpoint.motion), graph)
+    return to_onnx(module, graph, inputs, [sizes.get(name, per_phase) for name in inputs])
 
 
 def _is_accurate(model: onnx.ModelProto, graph: str, vectors: dict[str, Array]) -> bool:
@@ -91,14 +74,16 @@ def _is_accurate(model: onnx.ModelProto, graph: str, vectors: dict[str, Array]) 
     return max(errors) < TOLERANCE / 2
 
 
-def export_bundle(checkpoint: Checkpoint, folder: Path) -> None:
+def export_bundle(
+    checkpoint: Checkpoint, folder: Path, segmenter: SegmenterCheckpoint | None = None
+) -> None:
     """Write the bundle, unless a graph disagrees with torch and autograd at any size checked."""
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    warnings.filterwarnings("ignore", "# The axis name|`isinstance.treespec")  # the exporter's own
-    with replacing_folder(folder, marker=MANIFEST, signature=b'"shape_code_size"') as draft:
+    graph_files = [f"{graph}{kind}.onnx" for graph in GRAPHS for kind in ("", ".half")]
+    ours = signed(folder / MANIFEST, b'"shape_code_size"')
+    with replacing_folder(folder, [MANIFEST, PRIORS, VECTORS, *graph_files] * ours) as draft:
         stored: dict[str, Array] = {}
         halved = []
-        for graph in GRAPHS:
+        for graph in FIELD_GRAPHS:
             model = _to_onnx(checkpoint, graph)
             onnx.save(model, draft / f"{graph}.onnx")
             half = in_half_precision(model) if graph in HALF_CANDIDATES else None
@@ -107,6 +92,9 @@ def export_bundle(checkpoint: Checkpoint, folder: Path) -> None:
                 halved.append(graph)
             vectors = _vectors(checkpoint, graph, STORED_SIZE)
             stored |= {f"{graph}/{name}": value for name, value in vectors.items()}
+        if unet := segmenter and SegmentGraph(segmenter.network):
+            onnx.save(unet.to_onnx(), draft / "segment.onnx")
+            stored |= {f"segment/{name}": value for name, value in unet.vectors(1).items()}
         np.savez(draft / VECTORS, allow_pickle=False, **stored)
         np.savez(draft / PRIORS, allow_pickle=False, **asdict(checkpoint.priors))
         manifest = {
@@ -115,6 +103,7 @@ def export_bundle(checkpoint: Checkpoint, folder: Path) -> None:
             "motion_code_size": checkpoint.config.motion.code_size,
             "half_precision": halved,
             "training_data": checkpoint.training_data,
+            "segmenter": segmenter and {"training_data": segmenter.training_data},
             "sha256": {
                 p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(draft.iterdir())
             },
@@ -122,6 +111,8 @@ def export_bundle(checkpoint: Checkpoint, folder: Path) -> None:
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
         backend = open_backend(load_bundle(draft), "cpu")
-        for graph in GRAPHS:
+        if unet:
+            check_outputs(backend, "segment", unet.vectors(3))
+        for graph in FIELD_GRAPHS:
             for size in CHECKED_SIZES:
                 check_outputs(backend, graph, _vectors(checkpoint, graph, size))

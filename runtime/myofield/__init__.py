@@ -13,7 +13,8 @@ from myofield.errors import (
 )
 from myofield.read import read_study
 from myofield.reconstruction import Reconstruction, Report, SliceShift
-from myofield.study import LabelMap, Labels, Phase, Plane, PointKind, PointSet, Study
+from myofield.sources import Series
+from myofield.study import Image, LabelMap, Labels, Phase, Plane, PointKind, PointSet, Study
 from myofield.write import write_reconstruction
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ __all__ = [
     "BundleError",
     "Client",
     "FitError",
+    "Image",
     "InputError",
     "LabelMap",
     "Labels",
@@ -36,6 +38,7 @@ __all__ = [
     "Reconstruction",
     "Reconstructor",
     "Report",
+    "Series",
     "ServerError",
     "SliceShift",
     "Study",

@@ -36,15 +36,22 @@ GRAPHS = {
         ("points", "field", "shape_code", "motion_codes", "tau"),
         ("value", "by_points", "by_motion", "by_shape"),
     ),
+    "segment": Signature(("images",), ("shares",)),
 }
 """All tensors are float32, for T phases of P points. T is 1 in the two shape graphs.
 
 points, ed_points, phase_points, fields, by_points (T, P, 3); field (T, P, 3), one-hot, which picks
 the field that `value` (T, P) holds; shape_code (1, Ks); motion_codes (T, Km); tau (T,);
-by_shape (T, P, Ks); by_motion (T, P, Km).
+by_shape (T, P, Ks); by_motion (T, P, Km). `segment`, which a bundle may lack, takes P images
+(1, P, SIDE, SIDE) to each class's probability (1, P, classes, SIDE, SIDE).
 """
-STUDY_AXES = {"points": 2, "field": 2, "motion_codes": 1, "tau": 1, "shape_code": 0}
+STUDY_AXES = {"points": 2, "images": 2, "field": 2, "motion_codes": 1, "tau": 1, "shape_code": 0}
 """How many of T and P lead each input's axes. Every output has both."""
+
+
+def size_of(inputs: dict[str, Array]) -> tuple[int, int]:
+    """T and P of a graph's inputs."""
+    return next(array.shape[:2] for name, array in inputs.items() if STUDY_AXES[name] == 2)
 
 
 @dataclass(frozen=True)
@@ -72,8 +79,9 @@ def load_bundle(folder: Path = DEFAULT_BUNDLE) -> Bundle:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
             raise BundleError(f"the bundle in {folder} is from a newer release of myofield")
-        halved = [graph for graph in GRAPHS if graph in manifest["half_precision"]]
-        names = [f"{graph}.onnx" for graph in GRAPHS] + [f"{graph}.half.onnx" for graph in halved]
+        graphs = [graph for graph in GRAPHS if graph != "segment" or manifest["segmenter"]]
+        halved = [graph for graph in graphs if graph in manifest["half_precision"]]
+        names = [f"{graph}.onnx" for graph in graphs] + [f"{graph}.half.onnx" for graph in halved]
         names += [PRIORS, VECTORS]
         files = {name: (folder / name).read_bytes() for name in names}
         hashes = [manifest["sha256"][name] for name in names]
@@ -85,11 +93,12 @@ def load_bundle(folder: Path = DEFAULT_BUNDLE) -> Bundle:
     vectors = np.load(io.BytesIO(files[VECTORS]))
     return Bundle(
         identity=hashlib.sha256("".join(hashes[:-1]).encode()).hexdigest()[:16],
-        graphs={graph: files[f"{graph}.onnx"] for graph in GRAPHS},
+        graphs={graph: files[f"{graph}.onnx"] for graph in graphs},
         half_graphs={graph: files[f"{graph}.half.onnx"] for graph in halved},
         priors=Priors(**np.load(io.BytesIO(files[PRIORS]))),
         vectors={
             graph: {name: vectors[f"{graph}/{name}"] for name in (*inputs, *outputs)}
             for graph, (inputs, outputs) in GRAPHS.items()
+            if graph in graphs
         },
     )

@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,6 +13,7 @@ from myofield.backends import BACKENDS
 from myofield.console import new_app, run_app
 from myofield.demo import DEMO_STUDY
 from myofield.errors import BackendError, InputError
+from myofield.write import EXTRAS, check_extras, earlier_output
 
 app = new_app()
 engines_app = new_app()
@@ -54,8 +55,16 @@ def _plane(text: str) -> myofield.Plane:
     return myofield.Plane((x, y, z), (nx, ny, nz))
 
 
-def _write(reconstruction: myofield.Reconstruction, output: Path) -> None:
-    myofield.write_reconstruction(reconstruction, output)
+def _check_inputs_survive(inputs: list[Path], output: Path) -> None:
+    for entry in ((output / name).resolve() for name in earlier_output(output)):
+        if any(path.resolve().is_relative_to(entry) for path in inputs):
+            raise InputError(
+                f"the input in {entry} would be replaced: choose another output folder"
+            )
+
+
+def _write(reconstruction: myofield.Reconstruction, output: Path, **options: Any) -> None:
+    myofield.write_reconstruction(reconstruction, output, **options)
     report = reconstruction.report
     systole = (
         ""
@@ -72,7 +81,7 @@ def reconstruct(
     inputs: Annotated[
         list[Path],
         typer.Argument(
-            metavar="INPUT...", help="Label maps, points or guide points; files or folders."
+            metavar="INPUT...", help="DICOM, NIfTI, points or guide points; files or folders."
         ),
     ],
     output: Output,
@@ -91,12 +100,19 @@ def reconstruct(
             metavar="X,Y,Z,NX,NY,NZ", help="A point on the base at ED, and its normal (LPS, mm)."
         ),
     ] = None,
+    also: Annotated[
+        str, typer.Option(metavar=",".join(EXTRAS), help="Further outputs, a folder each.")
+    ] = "",
+    voxel_mm: Annotated[float, typer.Option(help="Of the labels and sdf volumes.")] = 1.0,
     bundle: BundleOption = None,
     backend: BackendOption = "auto",
     engines: EnginesOption = None,
 ) -> None:
     """Reconstruct a study. Several files are its phases, in the order given."""
     _check_server_options(server, bundle, backend, engines)
+    extras = also.replace(",", " ").split()
+    check_extras(extras, voxel_mm)
+    _check_inputs_survive(inputs, output)
     study = myofield.read_study(
         *inputs,
         labels=_labels(labels) if labels else None,
@@ -109,7 +125,7 @@ def reconstruct(
         if server
         else myofield.Reconstructor(bundle=bundle, backend=backend, engines=engines)
     )
-    _write(engine.reconstruct(study, phases=phases), output)
+    _write(engine.reconstruct(study, phases=phases), output, extras=extras, voxel_mm=voxel_mm)
 
 
 @app.command()
@@ -156,7 +172,7 @@ def bench(
     ] = Path("bench"),
     server: ServerOption = None,
     backend: Annotated[str | None, typer.Option(help="Just this backend, and not all.")] = None,
-    sizes: Annotated[str, typer.Option(help="Which studies to time.")] = "small,usual,large",
+    sizes: Annotated[str, typer.Option(help="Which studies to time.")] = "small,usual,dicom,large",
     calls: Annotated[int, typer.Option(min=1, help="Timed calls for each study.")] = 30,
     clients: Annotated[int, typer.Option(min=1, help="Callers at once, for throughput.")] = 4,
     bundle: BundleOption = None,
@@ -186,7 +202,7 @@ def build(
 ) -> None:
     """Build the engine of each graph in the bundle, so that no start-up has to."""
     from myofield.backends.engines import EngineCache, installed_backends
-    from myofield.bundle import DEFAULT_BUNDLE, GRAPHS, load_bundle
+    from myofield.bundle import DEFAULT_BUNDLE, load_bundle
 
     usable = [name for name in installed_backends() if backend in ("auto", name)]
     if not usable:
@@ -195,7 +211,7 @@ def build(
             "'tensorrt-rtx' extra"
         )
     cache = EngineCache(load_bundle(bundle or DEFAULT_BUNDLE), usable[0], output)
-    for graph in GRAPHS:
+    for graph in cache.bundle.graphs:
         typer.echo(cache.file(graph))
 
 

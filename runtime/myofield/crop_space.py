@@ -6,7 +6,7 @@ PIXEL_MM = 1.35
 SIDE = 112
 """Pixels, or 151 mm: the most dilated ventricle, with room for an oblique stack."""
 BACKGROUND, RIGHT_VENTRICLE, WALL, CAVITY = CLASSES = range(4)
-"""The segmenter's outputs, and the labels that it trains on."""
+"""The segmenter's outputs, and the values in every label map that myofield makes."""
 
 
 def standardised(crops: Array) -> Array:

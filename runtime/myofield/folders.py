@@ -2,18 +2,23 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from myofield.errors import InputError
 
 
-def _swap(draft: Path, folder: Path, old: Path) -> None:
+def signed(file: Path, signature: bytes) -> bool:
+    """Whether a file with a common name is one that we wrote."""
+    return file.is_file() and signature in file.read_bytes()
+
+
+def _swap(draft: Path, folder: Path, old: Path, earlier: Collection[str]) -> None:
     """Move the draft's entries into the folder, or leave the folder as it was."""
     done: list[tuple[Path, Path]] = []
     names = sorted(entry.name for entry in draft.iterdir())
-    moves = [(folder / name, old / name) for name in names if (folder / name).exists()]
+    moves = [(folder / name, old / name) for name in earlier if (folder / name).exists()]
     moves += [(draft / name, folder / name) for name in names]
     try:
         for source, target in moves:
@@ -26,11 +31,10 @@ def _swap(draft: Path, folder: Path, old: Path) -> None:
 
 
 @contextmanager
-def replacing_folder(folder: Path, *, marker: str, signature: bytes = b"") -> Iterator[Path]:
-    """Yield an empty draft, whose entries replace their namesakes in `folder` on success.
+def replacing_folder(folder: Path, earlier: Collection[str] = ()) -> Iterator[Path]:
+    """Yield an empty draft, whose entries go into `folder` on success.
 
-    Other entries of `folder` stay. Namesakes are replaced only if `folder` holds `marker`, the file
-    that shows them to be our own earlier output; where its name is common, by holding `signature`.
+    They replace the entries `earlier`, which are our own. Any other stays, and is never replaced.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
@@ -46,10 +50,9 @@ def replacing_folder(folder: Path, *, marker: str, signature: bytes = b"") -> It
             folder.parent.mkdir(parents=True, exist_ok=True)
             draft.rename(folder)
             return
-        ours = (folder / marker).is_file() and signature in (folder / marker).read_bytes()
         for entry in draft.iterdir():
-            if (folder / entry.name).exists() and not ours:
+            if (folder / entry.name).exists() and entry.name not in earlier:
                 raise InputError(f"{folder / entry.name} exists and is not myofield's output")
-        _swap(draft, folder, old)
+        _swap(draft, folder, old, earlier)
     finally:
         shutil.rmtree(scratch)

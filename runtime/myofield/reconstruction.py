@@ -1,8 +1,10 @@
 """A reconstruction: what comes out. All geometry is in DICOM patient coordinates (LPS, mm)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from myofield.arrays import Array, read_only
+from myofield.sources import DicomSource, Series
+from myofield.study import PointSet
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,14 @@ class Report:
     """The mean distance from the shifted contours to the surface."""
     inferred_phases: tuple[int, ...]
     """Phases without contours, whose shape comes from the others and the motion prior."""
+    input_phases: tuple[int, ...]
+    """For each phase, which of the input's it is; -1 for one between them."""
     slice_shifts: tuple[SliceShift, ...]
     warnings: tuple[str, ...]
     backend: str
     bundle: str
+    series: tuple[Series, ...] = ()
+    """Of DICOM input: those used, and those not."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +55,16 @@ class Reconstruction:
     report: Report
     stage_seconds: dict[str, float]
     """Where the time went, by stage."""
+    contours: tuple[PointSet, ...] = ()
+    """If the input was images: what was fitted in each of its phases, where it was acquired."""
+    source: DicomSource | None = None
 
     def __post_init__(self) -> None:
         for name, dtype in (("vertices_mm", "f4"), ("faces", "i4"), ("face_surfaces", "u1")):
             object.__setattr__(self, name, read_only(getattr(self, name), dtype))
+
+    def with_source(self, source: DicomSource | None) -> "Reconstruction":
+        """Tied to the DICOM study that it was made from, if any."""
+        if source is None:
+            return self
+        return replace(self, source=source, report=replace(self.report, series=source.series))

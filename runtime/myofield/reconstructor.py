@@ -13,7 +13,7 @@ from myofield.backends import open_backend
 from myofield.bundle import DEFAULT_BUNDLE, load_bundle
 from myofield.contours import Contours, extract_contours
 from myofield.cycle import check_phase_count, even_phases
-from myofield.errors import TopologyError
+from myofield.errors import InputError, TopologyError
 from myofield.fit import Fit, fit
 from myofield.measure import DENSITY_G_PER_ML, Volumes, extreme_phases, measure_volumes
 from myofield.reconstruction import Reconstruction, Report, SliceShift
@@ -70,6 +70,9 @@ class Reconstructor:
         backend, priors = self.backend, self.bundle.priors
         seconds: dict[str, float] = {}
         with backend.working():
+            if segmented := study.needs_segmenting:
+                with _timed(seconds, "segment"):
+                    study = self._segment(study)
             with _timed(seconds, "contours"):
                 contours = extract_contours(study)
             with _timed(seconds, "register"):
@@ -87,9 +90,18 @@ class Reconstructor:
                     meshes = build_meshes(backend, priors, fitted, tau)
                     volumes = measure_volumes(meshes)
         report = self._report(contours, registration, fitted, tau, volumes, ed, es)
-        return Reconstruction(
-            meshes.vertices_mm, meshes.faces, meshes.face_surfaces, report, seconds
+        drawn = contours.point_sets() if segmented else ()
+        result = Reconstruction(
+            meshes.vertices_mm, meshes.faces, meshes.face_surfaces, report, seconds, drawn
         )
+        return result.with_source(study.source)
+
+    def _segment(self, study: Study) -> Study:
+        if "segment" not in self.bundle.graphs:
+            raise InputError("the bundle has no segmenter: give contours or a segmentation")
+        from myofield.segment import segment  # scipy is slow to import
+
+        return segment(self.backend, study)
 
     def _fit_and_mesh(
         self, contours: Contours, registration: Registration, seconds: dict[str, float]
@@ -122,7 +134,7 @@ class Reconstructor:
         es: int | None,
     ) -> Report:
         cavity_ml = volumes.cavity_ml.tolist()
-        apart = np.abs((tau[:, None] - fitted.tau + 0.5) % 1 - 0.5).min(axis=1)
+        same = np.abs((tau[:, None] - registration.timing.tau + 0.5) % 1 - 0.5) < 1e-6
         return Report(
             edv_ml=cavity_ml[ed],
             esv_ml=None if es is None else cavity_ml[es],
@@ -133,7 +145,8 @@ class Reconstructor:
             cavity_ml=tuple(cavity_ml),
             wall_ml=tuple(volumes.wall_ml.tolist()),
             contour_distance_mm=fitted.contour_distance_mm,
-            inferred_phases=tuple(np.flatnonzero(apart > 1e-6).tolist()),
+            inferred_phases=tuple(np.flatnonzero(~(same @ registration.timing.observed)).tolist()),
+            input_phases=tuple(np.where(same.any(axis=1), same.argmax(axis=1), -1).tolist()),
             slice_shifts=_slice_shifts(contours, fitted.shifts_mm),
             warnings=registration.warnings,
             backend=self.backend.name,

@@ -7,12 +7,14 @@ import numpy as np
 
 from myofield.arrays import Array, read_only
 from myofield.errors import InputError
+from myofield.sources import DicomSource
 
 MOST_PHASES = 512
 MOST_POINTS = 10_000_000
 MOST_VOXELS = 1_000_000_000
 MOST_VIEWS = 64
 MOST_SLICES = 2048
+MOST_INSTANCES = 20_000
 FARTHEST_MM = 100_000
 
 
@@ -31,17 +33,52 @@ def _coordinates(values: Array, what: str, dtype: type) -> Array:
     return read_only(values, dtype)
 
 
-def check_size(*, phases: int = 0, points: int = 0, voxels: int = 0, views: int = 0) -> None:
+def check_size(
+    *, phases: int = 0, points: int = 0, voxels: int = 0, views: int = 0, instances: int = 0
+) -> None:
     """Refuse a study that is past a limit. Readers call this before they load the data."""
     limits = {
         "phases": (phases, MOST_PHASES),
         "points": (points, MOST_POINTS),
         "voxels": (voxels, MOST_VOXELS),
-        "views": (views, MOST_VIEWS),
+        "views or slices in a phase": (views, MOST_VIEWS),
+        "DICOM images": (instances, MOST_INSTANCES),
     }
     for name, (count, limit) in limits.items():
         if count > limit:
             raise InputError(f"the study has {count:,} {name}; the limit is {limit:,}")
+
+
+def _grid_matrix(shape: tuple[int, ...], voxel_to_patient: Array, what: str) -> Array:
+    if len(shape) != 3 or 0 in shape:
+        raise InputError(f"{what} needs three axes, not the shape {shape}")
+    if max(shape) > MOST_SLICES:
+        raise InputError(f"{what} has the shape {shape}; the limit is {MOST_SLICES} a side")
+    if np.shape(voxel_to_patient) != (4, 4):
+        raise InputError(f"{what} needs a 4 x 4 matrix, not the shape {np.shape(voxel_to_patient)}")
+    affine = _coordinates(np.asarray(voxel_to_patient), f"{what}'s matrix", np.float64)
+    if np.linalg.svd(affine[:3, :3], compute_uv=False)[-1] < 1e-6:
+        raise InputError(f"{what}'s matrix is singular")
+    return affine
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """Short-axis MR: a stack, or one slice of it. Blood is bright, on any scale."""
+
+    pixels: Array
+    """(I, J, K)"""
+    voxel_to_patient: Array
+    """(4, 4), from the index of a voxel to its centre."""
+
+    def __post_init__(self) -> None:
+        pixels = np.asarray(self.pixels)
+        affine = _grid_matrix(pixels.shape, self.voxel_to_patient, "an image")
+        kind = pixels.dtype.name if pixels.dtype.name in ("uint8", "int16", "uint16") else "float32"
+        if pixels.dtype.kind not in "iuf" or (kind == "float32" and not (abs(pixels) < 1e15).all()):
+            raise InputError("an image's pixels must be real and finite")
+        object.__setattr__(self, "pixels", read_only(pixels, kind))
+        object.__setattr__(self, "voxel_to_patient", affine)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +91,8 @@ class LabelMap:
     """(4, 4), from the index of a voxel to its centre."""
 
     def __post_init__(self) -> None:
-        labels, affine = np.asarray(self.labels), np.asarray(self.voxel_to_patient)
-        if labels.ndim != 3 or not labels.size:
-            raise InputError(f"a label map needs three axes, not the shape {labels.shape}")
-        if max(labels.shape) > MOST_SLICES:
-            raise InputError(
-                f"a label map has the shape {labels.shape}; the limit is {MOST_SLICES} a side"
-            )
+        labels = np.asarray(self.labels)
+        affine = _grid_matrix(labels.shape, self.voxel_to_patient, "a label map")
         if labels.dtype.kind == "f" and (np.abs(labels - np.rint(labels)) < 1e-2).all():
             labels = np.rint(labels)
         elif labels.dtype.kind not in "iub":
@@ -72,11 +104,6 @@ class LabelMap:
             raise InputError(
                 "labels must lie from 0 to 65,535: this is an image, not a segmentation"
             )
-        if affine.shape != (4, 4):
-            raise InputError(f"a label map needs a 4 x 4 matrix, not the shape {affine.shape}")
-        affine = _coordinates(affine, "a label map's matrix", np.float64)
-        if np.linalg.svd(affine[:3, :3], compute_uv=False)[-1] < 1e-6:
-            raise InputError("a label map's matrix is singular")
         object.__setattr__(
             self, "labels", read_only(labels, np.uint8 if largest < 256 else np.uint16)
         )
@@ -110,11 +137,12 @@ class PointSet:
 
 @dataclass(frozen=True, eq=False)
 class Phase:
-    """What was drawn at one moment of the cycle. A phase with nothing in it is inferred."""
+    """What was drawn, or else imaged, at one moment of the cycle. An empty phase is inferred."""
 
     label_maps: tuple[LabelMap, ...] = ()
     """One for each view."""
     points: PointSet | None = None
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -166,6 +194,8 @@ class Study:
     es_phase: int | None = None
     base_plane: Plane | None = None
     """Where the wall ends at ED."""
+    source: DicomSource | None = None
+    """Set by the DICOM reader."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "phases", tuple(self.phases))
@@ -174,8 +204,9 @@ class Study:
         check_size(
             phases=len(self.phases),
             points=sum(len(phase.points.points_mm) for phase in self.phases if phase.points),
-            views=max(len(phase.label_maps) for phase in self.phases),
-            voxels=sum(view.labels.size for phase in self.phases for view in phase.label_maps),
+            views=max(len(phase.label_maps) + len(phase.images) for phase in self.phases),
+            voxels=sum(view.labels.size for phase in self.phases for view in phase.label_maps)
+            + sum(view.pixels.size for phase in self.phases for view in phase.images),
         )
         for name, phase in (("ED", self.ed_phase), ("ES", self.es_phase)):
             if phase is not None and not 0 <= phase < len(self.phases):
@@ -184,3 +215,9 @@ class Study:
                 )
         if self.es_phase is not None and (self.ed_phase == self.es_phase or len(self.phases) == 1):
             raise InputError("ED and ES cannot be the same phase")
+
+    @property
+    def needs_segmenting(self) -> bool:
+        """Whether it has images and nothing drawn, which would replace them."""
+        drawn = any(phase.label_maps or phase.points for phase in self.phases)
+        return not drawn and any(phase.images for phase in self.phases)

@@ -117,7 +117,7 @@ def generate(
 
     if output.is_dir() and any(output.iterdir()):
         raise InputError(f"{output} is not empty")
-    with replacing_folder(output, marker="subject_0000") as draft:
+    with replacing_folder(output) as draft:
         write_subjects(generated_subjects(seed, subjects, phases), draft)
 
 
@@ -133,7 +133,7 @@ def study(
 
     from myofield_training.generator.motion import random_cycle
     from myofield_training.generator.shapes import DIAGNOSES, random_anatomy
-    from myofield_training.slicing import planned_stack, write_nifti
+    from myofield_training.slicing import planned_stack, write_stacks
 
     if diagnosis not in DIAGNOSES:
         raise InputError(f"the diagnosis must be one of: {', '.join(DIAGNOSES)}")
@@ -142,7 +142,7 @@ def study(
     rng = np.random.default_rng(seed)
     walls_mm = random_cycle(rng, random_anatomy(rng, diagnosis), phases)
     shifts_mm = rng.normal(0, BREATH_HOLD_MM, (64, 3))
-    write_nifti(planned_stack(walls_mm, shifts_mm=shifts_mm), output)
+    write_stacks(planned_stack(walls_mm, shifts_mm=shifts_mm), output)
 
 
 def main() -> None:

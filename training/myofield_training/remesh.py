@@ -5,8 +5,8 @@ import trimesh
 from scipy.spatial import KDTree
 
 from myofield.arrays import Array
-from myofield.contours.tracing import plane_axes
 from myofield.errors import InputError
+from myofield.slices import plane_axes
 from myofield.study import Plane
 from myofield_training.walls import AZIMUTH, ROW_FRACTION
 

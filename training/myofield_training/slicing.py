@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import nibabel
 import numpy as np
 import trimesh
 
 from myofield.arrays import Array
+from myofield.crop_space import CAVITY, WALL
 from myofield.ed_space import ENDO
-from myofield.read.nifti import RAS_TO_LPS
+from myofield.raster import voxels_within
 from myofield.study import LabelMap
+from myofield.write.formats import write_nifti
 from myofield_training.walls import closed_mesh
 
-WALL_LABEL, CAVITY_LABEL = 2, 3
 MARGIN_MM = 12
 
 
@@ -32,42 +32,16 @@ def heart_of(wall_mm: Array) -> Heart:
     return Heart(*(trimesh.Trimesh(*closed_mesh(grid), process=False) for grid in grids))
 
 
-def _within(segments: Array, shape: tuple[int, ...]) -> Array:
-    """Which pixels lie within closed outlines of segments (N, 2, 2), given in pixels."""
-    start, end, rows = segments[:, 0], segments[:, 1], np.arange(shape[1])
-    segment, row = np.nonzero((start[:, 1, None] > rows) != (end[:, 1, None] > rows))
-    start, along = start[segment], (end - start)[segment]
-    x = start[:, 0] + (row - start[:, 1]) / along[:, 1] * along[:, 0]
-    crossings = np.zeros((shape[0] + 1, shape[1]), int)
-    np.add.at(crossings, (np.searchsorted(np.arange(shape[0]), x), row), 1)
-    return crossings.cumsum(axis=0)[:-1] % 2 == 1
-
-
-def voxels_within(
-    mesh: trimesh.Trimesh, affine: Array, shape: tuple[int, ...], shifts_mm: Array | None = None
-) -> Array:
-    """(I, J, K): whether a voxel lies in a closed mesh, which slice k sees `shifts_mm[k]` away."""
-    to_voxel = np.linalg.inv(affine)
-    mesh = trimesh.Trimesh(
-        trimesh.transform_points(mesh.vertices, to_voxel), mesh.faces, process=False
-    )
-    shifts = np.zeros((shape[2], 3)) if shifts_mm is None else shifts_mm @ to_voxel[:3, :3].T
-    cuts = (
-        trimesh.intersections.mesh_plane(mesh, (0, 0, 1), (0, 0, k + 1e-4)) for k in range(shape[2])
-    )
-    return np.stack(
-        [_within(cut[..., :2] + shifts[k, :2], shape) for k, cut in enumerate(cuts)], axis=-1
-    )
-
-
 def label_maps(
     hearts: Sequence[Heart], affine: Array, shape: tuple[int, ...], shifts_mm: Array | None = None
 ) -> list[LabelMap]:
     """A map for each phase, on any grid."""
     maps = []
     for heart in hearts:
-        wall, cavity = (voxels_within(mesh, affine, shape, shifts_mm) for mesh in heart)
-        maps.append(LabelMap(np.select([wall, cavity], [WALL_LABEL, CAVITY_LABEL]), affine))
+        wall, cavity = (
+            voxels_within(mesh.vertices, mesh.faces, affine, shape, shifts_mm) for mesh in heart
+        )
+        maps.append(LabelMap(np.select([wall, cavity], [WALL, CAVITY]), affine))
     return maps
 
 
@@ -111,9 +85,7 @@ def planned_stack(
     return label_maps(hearts, *grid, shifts_mm)
 
 
-def write_nifti(maps: Sequence[LabelMap], file: Path) -> None:
-    """One 4D file, or 3D for a single map."""
+def write_stacks(maps: Sequence[LabelMap], file: Path) -> None:
+    """One 4D NIfTI file, or 3D for a single map."""
     labels = np.stack([m.labels for m in maps], axis=-1) if len(maps) > 1 else maps[0].labels
-    image = nibabel.Nifti1Image(labels, RAS_TO_LPS @ maps[0].voxel_to_patient)
-    image.header.set_xyzt_units("mm")
-    nibabel.save(image, file)
+    write_nifti(file, labels, maps[0].voxel_to_patient)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.bundle import GRAPHS
+from myofield.bundle import GRAPHS, size_of
 
 Size = tuple[int, int]
 """Phases and points."""
@@ -17,6 +17,7 @@ BUCKETS: dict[str, tuple[Size, ...]] = {
     "motion_inverse": ((2, 16384), (8, 16384)),
     "motion_gradient": ((2, 1024), (32, 256), (32, 1024)),
     "fit_gradient": ((2, 1024), (8, 256), (8, 1024)),
+    "segment": ((1, 32),),
 }
 """For ED and ES alone, and for a usual cycle."""
 CALL_COST = 8192
@@ -42,14 +43,14 @@ def run_in_buckets(
     backend: Backend, buckets: dict[Size, Bucket], graph: str, inputs: dict[str, Array]
 ) -> list[Array]:
     """Points do not affect one another, so padding is whatever an earlier call left."""
-    size = best_bucket(graph, *inputs["points"].shape[:2])
+    size = best_bucket(graph, *size_of(inputs))
     buffers, launch = buckets[size].buffers, buckets[size].launch
 
     def run(tile: dict[str, Array]) -> list[Array]:
         for name, array in tile.items():
             buffers[name][tuple(map(slice, array.shape))] = array
         launch()
-        phases, points, _ = tile["points"].shape
+        phases, points = size_of(tile)
         used = (buffers[name][:phases, :points, ...] for name in GRAPHS[graph].outputs)
         return [backend.xp.asarray(array, copy=True) for array in used]
 

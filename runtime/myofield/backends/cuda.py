@@ -7,7 +7,7 @@ import onnxruntime
 
 from myofield.arrays import Array
 from myofield.backends.device import DeviceBackend
-from myofield.bundle import Bundle
+from myofield.bundle import Bundle, size_of
 from myofield.errors import BackendError
 
 PROVIDER = "CUDAExecutionProvider"
@@ -67,7 +67,7 @@ class CudaBackend(DeviceBackend):
         }
 
     def run(self, graph: str, **inputs: Array) -> Sequence[Array]:
-        shapes = self._bundle.shapes(graph, inputs["points"].shape[:2])
+        shapes = self._bundle.shapes(graph, size_of(inputs))
         outputs = {n: self.cupy.empty(shape, "f") for n, shape in shapes.items() if n not in inputs}
         inputs = {name: self.cupy.ascontiguousarray(array) for name, array in inputs.items()}
         run_in_place(

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.bundle import STUDY_AXES
+from myofield.bundle import STUDY_AXES, size_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -52,7 +52,7 @@ class Backend(ABC):
 
     def run_in_batches(self, graph: str, **inputs: Array) -> list[Array]:
         """`run`, for any number of points."""
-        points = inputs["points"].shape[1]
+        _, points = size_of(inputs)
         size = max(1, self.batch_points // points), min(points, self.batch_points)
         return self.run_in_tiles(lambda tile: self.run(graph, **tile), inputs, size)
 
@@ -63,7 +63,7 @@ class Backend(ABC):
         size: tuple[int, int],
     ) -> list[Array]:
         """Run on pieces of at most `size` phases and points, and join the outputs."""
-        phases, points, _ = inputs["points"].shape
+        phases, points = size_of(inputs)
         runs, spans = _slices(phases, size[0]), _slices(points, size[1])
 
         def run_one(tile: tuple[slice, slice]) -> Sequence[Array]:

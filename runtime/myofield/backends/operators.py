@@ -1,4 +1,4 @@
-"""The ONNX operators of the shape and motion graphs, as functions of numpy or CuPy arrays.
+"""The ONNX operators of the bundle's graphs, as functions of numpy or CuPy arrays.
 
 A function takes the operator's inputs by position and its attributes by name. Shapes and indices
 are int64 and stay on the host, so nothing here waits for the device.
@@ -99,9 +99,51 @@ def _unsqueeze(x: Array, axes: Array) -> Array:
     return x.reshape(shape)
 
 
+def _conv(
+    x: Array, kernels: Array, bias: Array, *, pads: list[int], strides: list[int], **rest: Any
+) -> Array:
+    """In two dimensions, as one product with the shifted copies of `x`."""
+    if rest.get("group", 1) != 1 or set(rest.get("dilations", [1])) != {1}:
+        raise NotImplementedError("the operator table has no grouped or dilated Conv")
+    x, xp = _pad(x, np.array([0, 0, *pads[:2], 0, 0, *pads[2:]])), namespace(x)
+    rows, columns = (x.shape[axis] - kernels.shape[axis] + 1 for axis in (2, 3))
+    shifted = [
+        x[..., i : i + rows : strides[0], j : j + columns : strides[1]]
+        for i, j in np.ndindex(kernels.shape[2:])
+    ]
+    patches = xp.stack(shifted, axis=2).reshape(len(x), kernels[0].size, -1)
+    products = kernels.reshape(len(kernels), -1) @ patches + bias[:, None]
+    return products.reshape(len(x), len(kernels), *shifted[0].shape[2:])
+
+
+def _resize(x: Array, _: Array, scales: Array, *, mode: bytes, **rest: Any) -> Array:
+    """Upwards by whole factors, whose values may lie on the device."""
+    if mode != b"nearest":
+        raise NotImplementedError(f"the operator table has no Resize of mode {mode!r}")
+    *_, down, across = map(int, scales.tolist())
+    return x.repeat(down, axis=2).repeat(across, axis=3)
+
+
+def _depth_to_space(x: Array, *, blocksize: int, mode: bytes) -> Array:
+    count, _, rows, columns = x.shape
+    if mode != b"CRD":
+        raise NotImplementedError(f"the operator table has no DepthToSpace of mode {mode!r}")
+    blocks = x.reshape(count, -1, blocksize, blocksize, rows, columns).transpose(0, 1, 4, 2, 5, 3)
+    return blocks.reshape(count, -1, rows * blocksize, columns * blocksize)
+
+
+def _softmax(x: Array, axis: int = -1) -> Array:
+    odds = namespace(x).exp(x - x.max(axis=axis, keepdims=True))
+    return odds / odds.sum(axis=axis, keepdims=True)
+
+
 OPERATORS: dict[str, Callable[..., Array | Sequence[Any]]] = {
     "MatMul": _matmul,
     "Gemm": _gemm,
+    "Conv": _conv,
+    "Resize": _resize,
+    "DepthToSpace": _depth_to_space,
+    "Softmax": _softmax,
     "Reshape": _reshape,
     "Slice": _slice,
     "Split": _split,

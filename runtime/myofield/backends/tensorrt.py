@@ -32,13 +32,13 @@ class TensorRtBackend(DeviceBackend):
         self._kept: list[Any] = []
         with self.working():
             self._runtime = self._trt.Runtime(library_logger(self._trt))
-            self._engines = {graph: self._load(cache, graph) for graph in GRAPHS}
+            self._engines = {graph: self._load(cache, graph) for graph in bundle.graphs}
             # The contexts run one after another on one stream, so they can share their scratch.
             most = max(engine.device_memory_size_v2 for engine in self._engines.values())
             self._scratch = self.cupy.empty(max(most, 1), "u1")
             self._buckets = {
                 graph: {size: self._bucket(graph, size) for size in BUCKETS[graph]}
-                for graph in GRAPHS
+                for graph in bundle.graphs
             }
 
     def _load(self, cache: EngineCache, graph: str) -> Any:

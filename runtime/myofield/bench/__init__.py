@@ -11,7 +11,7 @@ from typing import Any
 from myofield.bench.machine import describe_machine
 from myofield.bench.timing import Plan, Target, measure
 from myofield.errors import BackendError
-from myofield.folders import replacing_folder
+from myofield.folders import replacing_folder, signed
 
 RESULTS = "bench.json"
 
@@ -40,7 +40,8 @@ def write_benchmark(benchmark: dict[str, Any], folder: Path) -> str:
     from myofield.bench.presentation import plot, tables
 
     text = tables(benchmark)
-    with replacing_folder(folder, marker=RESULTS, signature=b'"stage_ms"') as draft:
+    earlier = (RESULTS, "bench.md", "bench.png") if signed(folder / RESULTS, b'"stage_ms"') else ()
+    with replacing_folder(folder, earlier) as draft:
         (draft / RESULTS).write_text(json.dumps(benchmark, indent=2) + "\n", encoding="utf-8")
         (draft / "bench.md").write_text(text, encoding="utf-8")
         plot(benchmark, draft / "bench.png")

@@ -59,7 +59,7 @@ def plot(benchmark: dict[str, Any], file: Path) -> None:
     results, sizes = benchmark["results"], benchmark["plan"]["sizes"]
     figure = Figure(figsize=(9, 1 + len(sizes) * (0.9 + 0.35 * len(results))), layout="constrained")
     names = [result["name"] for result in results]
-    stages = sorted(results[0]["sizes"][sizes[0]]["stage_ms"])
+    stages = sorted({stage for row in results[0]["sizes"].values() for stage in row["stage_ms"]})
     for axes, size in zip(figure.subplots(len(sizes), squeeze=False)[:, 0], sizes, strict=True):
         rows = [result["sizes"][size] for result in results]
         starts = [0.0] * len(rows)

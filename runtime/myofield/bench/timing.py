@@ -6,6 +6,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -42,14 +43,18 @@ class Plan:
     clients: int
 
 
-def time_calls(engine: Engine, study: Study, calls: int) -> dict[str, Any]:
+def _call(engine: Engine, study: Study | Path) -> Reconstruction:
+    return engine.reconstruct(study if isinstance(study, Study) else myofield.read_study(study))
+
+
+def time_calls(engine: Engine, study: Study | Path, calls: int) -> dict[str, Any]:
     """Warm calls, one after another."""
     for _ in range(WARM_UP_CALLS):
-        result = engine.reconstruct(study)
+        result = _call(engine, study)
     seconds, stages = [], []
     for _ in range(calls):
         start = time.perf_counter()
-        result = engine.reconstruct(study)
+        result = _call(engine, study)
         seconds.append(time.perf_counter() - start)
         stages.append(result.stage_seconds)
     return {
@@ -60,11 +65,11 @@ def time_calls(engine: Engine, study: Study, calls: int) -> dict[str, Any]:
     }
 
 
-def _throughput(engine: Engine, study: Study, plan: Plan) -> float:
+def _throughput(engine: Engine, study: Study | Path, plan: Plan) -> float:
     calls = max(plan.calls // 2, plan.clients)
     with ThreadPoolExecutor(plan.clients) as clients:
         start = time.perf_counter()
-        for _ in clients.map(engine.reconstruct, [study] * calls):
+        for _ in clients.map(partial(_call, engine), [study] * calls):
             pass
         return calls / (time.perf_counter() - start)
 
@@ -100,15 +105,16 @@ def measure(target: Target, plan: Plan) -> dict[str, Any]:
     )
     open_seconds = time.perf_counter() - start
     rows = {}
-    for size in plan.sizes:
-        study = study_of_size(size)
-        row = rows[size] = time_calls(engine, study, plan.calls)
-        row["peak_host_mb"] = None if target.server else peak_host_memory_mb()
-        # The libraries pool what they allocate, so what is held now is the peak.
-        held_mb = device_memory_mb() if on_gpu else None
-        row["peak_device_mb"] = None if held_mb is None else held_mb - (device_before_mb or 0)
-    for size, row in rows.items():  # last, since the clients' own copies would count as memory
-        row["studies_per_second"] = _throughput(engine, study_of_size(size), plan)
+    with tempfile.TemporaryDirectory() as scratch:
+        for size in plan.sizes:
+            row = rows[size] = time_calls(engine, study_of_size(size, Path(scratch)), plan.calls)
+            row["peak_host_mb"] = None if target.server else peak_host_memory_mb()
+            # The libraries pool what they allocate, so what is held now is the peak.
+            held_mb = device_memory_mb() if on_gpu else None
+            row["peak_device_mb"] = None if held_mb is None else held_mb - (device_before_mb or 0)
+        for size, row in rows.items():  # last, or the clients' own copies would count as memory
+            study = study_of_size(size, Path(scratch))
+            row["studies_per_second"] = _throughput(engine, study, plan)
     options = (f"--{name}={value}" for name, value in vars(target).items() if value)
     return {
         "name": f"server ({row['backend']})" if target.server else row["backend"],

@@ -8,12 +8,12 @@ from myofield.arrays import Array
 from myofield.contours.planes import trace_points
 from myofield.contours.rings import Rings, false_cavities, measure_rings
 from myofield.contours.surfaces import INNER, LONE, OUTER, split_surfaces
-from myofield.contours.tracing import PARALLEL_COSINE, Tracing, plane_axes
+from myofield.contours.tracing import Tracing
 from myofield.ed_space import ENDO, EPI
 from myofield.errors import InputError
+from myofield.slices import LEAST_SLICES, PARALLEL_COSINE, plane_axes
 from myofield.study import Plane, PointKind, PointSet, Study
 
-LEAST_SHORT_AXIS_SLICES = 3
 LONG_AXIS_COSINE = 0.75
 """A plane that is closer than this to parallel with the stack does not show the base or apex."""
 
@@ -48,6 +48,13 @@ class Contours:
         )
         return in_plane + self.offsets_mm[plane, None] * self.normals[plane]
 
+    def point_sets(self) -> tuple[PointSet, ...]:
+        """One for each phase. A slice's id is its plane's index."""
+        points_mm = self.to_patient(self.position, self.plane)
+        kinds = np.where(self.surface == ENDO, PointKind.ENDOCARDIUM, PointKind.EPICARDIUM)
+        phases = (self.phase == phase for phase in range(len(self.rings.drawn)))
+        return tuple(PointSet(points_mm[own], kinds[own], self.plane[own]) for own in phases)
+
     @property
     def stack_normal(self) -> Array:
         return self.normals[self.short_axis.argmax()]
@@ -74,10 +81,10 @@ def _stack(planes: tuple[Plane, ...], points_on: Array) -> tuple[Array, Array]:
     parallel = np.abs(normals @ normals.T) > PARALLEL_COSINE
     members = parallel[(parallel @ np.sign(points_on) + points_on / (points_on.max() + 1)).argmax()]
     found = np.count_nonzero(points_on[members])
-    if found < LEAST_SHORT_AXIS_SLICES:
+    if found < LEAST_SLICES:
         raise InputError(
             f"the contours lie on {found} short-axis slice{'' if found == 1 else 's'}; "
-            f"at least {LEAST_SHORT_AXIS_SLICES} are needed"
+            f"at least {LEAST_SLICES} are needed"
         )
     scatter = (normals[members].T * points_on[members] ** 2.0) @ normals[members]
     common = np.linalg.eigh(scatter)[1][:, -1]

@@ -5,13 +5,12 @@ from scipy import ndimage
 
 from myofield.arrays import Array
 from myofield.contours.labels import find_labels, holes
-from myofield.contours.tracing import PARALLEL_COSINE, Tracing
+from myofield.contours.tracing import Tracing
 from myofield.contours.volumes import resliced, short_axis_grid
 from myofield.errors import InputError
+from myofield.slices import PARALLEL_COSINE, slice_axis
 from myofield.study import LabelMap, Labels, Plane, PointKind
 
-THINNEST_SLICE_MM = 3.5
-"""With finer spacing, or spacing like that of its pixels, a map is a volume and not a stack."""
 SAME_PLANE_MM = 1.0
 FRAGMENT_SHARE = 0.15
 """A piece smaller than this share of its slice's largest is a stray island."""
@@ -21,11 +20,7 @@ OUTSIDE, WALL, CAVITY = 0, 1, 2
 
 
 def _slice_axis(view: LabelMap) -> int | None:
-    if 1 in view.labels.shape:
-        return view.labels.shape.index(1)
-    spacing = np.linalg.norm(view.voxel_to_patient[:3, :3], axis=0)
-    is_stack = spacing.max() >= max(THINNEST_SLICE_MM, 1.5 * spacing.min())
-    return int(spacing.argmax()) if is_stack else None
+    return slice_axis(view.labels.shape, view.voxel_to_patient)
 
 
 def _as_stack(view: LabelMap, axis: int) -> tuple[Array, Array]:

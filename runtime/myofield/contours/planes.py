@@ -3,8 +3,9 @@
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.contours.tracing import PARALLEL_COSINE, Tracing, best_plane
+from myofield.contours.tracing import Tracing, best_plane
 from myofield.errors import InputError
+from myofield.slices import PARALLEL_COSINE
 from myofield.study import Plane, PointKind, PointSet
 
 WIDTH_RANGE_MM = (20, 250)

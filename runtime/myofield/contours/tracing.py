@@ -7,8 +7,6 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.study import Plane
 
-PARALLEL_COSINE = np.cos(np.radians(3))
-
 
 @dataclass(frozen=True)
 class Tracing:
@@ -25,13 +23,6 @@ class Tracing:
     planes: tuple[Plane, ...]
     volume_slices: tuple[Plane, ...] = ()
     """The input's own slices, if it was a 3D volume that was cut afresh along the heart's axis."""
-
-
-def plane_axes(normal: Array) -> Array:
-    """(2, 3): two directions in a plane, right-handed with its normal."""
-    first = np.cross(normal, np.eye(3)[np.abs(normal).argmin()])
-    first /= np.linalg.norm(first)
-    return np.stack([first, np.cross(normal, first)])
 
 
 def best_plane(points_mm: Array) -> Plane:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
-from myofield.contours.tracing import plane_axes
 from myofield.errors import InputError
+from myofield.slices import plane_axes
 from myofield.study import LabelMap
 
 SLICE_SPACING_MM = 3.0

@@ -7,9 +7,12 @@ from pathlib import Path
 
 from myofield.errors import InputError
 from myofield.read.guide_points import is_guide_points, read_guide_points
-from myofield.read.nifti import read_label_maps
+from myofield.read.nifti import read_nifti
 from myofield.read.points import read_points
 from myofield.study import Labels, Phase, Plane, Study, check_size
+
+DICOM_RESULTS = "dicom-results"
+"""The folder that we write them to. They would replace the images that they came from."""
 
 Reader = Callable[[list[Path]], list[Phase]]
 
@@ -17,7 +20,7 @@ Reader = Callable[[list[Path]], list[Phase]]
 def _reader(file: Path) -> Reader | None:
     name = file.name.lower()
     if name.endswith((".nii", ".nii.gz")):
-        return read_label_maps
+        return read_nifti
     if name.endswith((".obj", ".ply")):
         return read_points
     return read_guide_points if name.endswith(".txt") and is_guide_points(file) else None
@@ -29,18 +32,34 @@ def natural_order(path: Path) -> list[int | str]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)]
 
 
+def _is_dicom(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return file.suffix.lower() == ".dcm" or stream.read(132)[128:] == b"DICM"
+
+
+def _dicom_files(folder: Path) -> list[Path]:
+    """In the folder and below it, but for hidden files and our own results."""
+    files: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name[0] != "." and name != DICOM_RESULTS)
+        shown = (Path(parent, name) for name in names if name[0] != ".")
+        files += sorted((f for f in shown if f.is_file() and _is_dicom(f)), key=natural_order)
+        check_size(instances=len(files))
+    return files
+
+
 def _files(path: Path) -> list[Path]:
     if path.is_dir():
         entries = (e for e in path.iterdir() if e.is_file() and not e.name.startswith("."))
-        files = sorted(filter(_reader, entries), key=natural_order)
+        files = sorted(filter(_reader, entries), key=natural_order) or _dicom_files(path)
+    elif path.name.upper() == "DICOMDIR" and path.is_file():
+        files = _dicom_files(path.parent)
     elif path.is_file():
-        files = [path] if _reader(path) else []
+        files = [path] if _reader(path) or _is_dicom(path) else []
     else:
         raise InputError(f"{path} does not exist")
     if not files:
-        raise InputError(
-            f"{path} holds no NIfTI label map, OBJ or PLY points, or biv-me guide points"
-        )
+        raise InputError(f"{path} holds no DICOM, NIfTI, OBJ or PLY points, or biv-me guide points")
     return files
 
 
@@ -54,15 +73,21 @@ def read_study(
     """Read files, or folders of them, as the phases of one study, in the order given.
 
     A folder's files are taken in natural order, and files of no known kind in it are passed over.
+    DICOM is sorted by its headers, and is also found in a folder's folders.
     """
     files = [file for path in paths for file in _files(Path(path))]
     if not files:
         raise InputError("no input was given")
-    check_size(phases=len(files))
-    kinds = {reader: file for file in files if (reader := _reader(file))}
+    kinds = {_reader(file): file for file in files}
     if len(kinds) > 1:
         raise InputError(
             f"the input mixes kinds of file: {', '.join(f.name for f in kinds.values())}"
         )
     (reader,) = kinds
-    return Study(tuple(reader(files)), labels, ed_phase, es_phase, base_plane)
+    if reader:
+        check_size(phases=len(files))
+        return Study(tuple(reader(files)), labels, ed_phase, es_phase, base_plane)
+    from myofield.read.dicom import read_dicom  # pydicom is slow to import
+
+    phases, source = read_dicom(files)
+    return Study(tuple(phases), labels, ed_phase, es_phase, base_plane, source)

@@ -1,7 +1,8 @@
-"""NIfTI label maps."""
+"""NIfTI label maps and images."""
 
 import math
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,16 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.errors import InputError
-from myofield.study import LabelMap, Phase, check_size
+from myofield.study import Image, LabelMap, Phase, check_size
 
 RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}
 """By NIfTI's code for the unit of length: metres and microns. Any other is taken as mm."""
 SAME_VIEW_COSINE = 0.999
+LEAST_CHANGE_IN_IMAGES = 0.6
+"""The share of voxels that differ from their neighbour. In a label map only edges do."""
+
+Grid = LabelMap | Image
 
 
 def _voxel_to_patient(header: Any) -> Array:
@@ -31,25 +36,37 @@ def _voxel_to_patient(header: Any) -> Array:
     return RAS_TO_LPS @ np.diag([scale, scale, scale, 1]) @ affine
 
 
-def _frames(image: Any) -> list[LabelMap]:
+def _is_image(volume: Array) -> bool:
+    rows = np.moveaxis(volume, int(np.argmax(volume.shape[:3])), 0)[
+        ..., :: volume.shape[3] // 3 + 1
+    ]
+    here, there = rows[:-1:4], rows[1::4]
+    lit = here > rows.min()
+    return (
+        np.abs(here[lit] - there[lit].astype(float)) > 1e-5
+    ).sum() > LEAST_CHANGE_IN_IMAGES * lit.sum()
+
+
+def _frames(image: Any) -> list[Grid]:
     if sum(length > 1 for length in image.shape[3:]) > 1:
         raise InputError(f"the shape {image.shape} has more than one axis that could be time")
     volume = np.asanyarray(image.dataobj).reshape(*(*image.shape, 1, 1)[:3], -1, order="F")
-    affine = _voxel_to_patient(image.header)
-    return [LabelMap(volume[..., frame], affine) for frame in range(volume.shape[3])]
+    if volume.dtype.kind not in "iuf":
+        raise InputError("its voxels are colours or complex numbers")
+    kind, affine = Image if _is_image(volume) else LabelMap, _voxel_to_patient(image.header)
+    return [kind(volume[..., frame], affine) for frame in range(volume.shape[3])]
 
 
-def _view(label_map: LabelMap) -> Array | None:
-    """The normal of a map that is a single slice."""
-    if 1 not in label_map.labels.shape:
+def _view(grid: Grid) -> Array | None:
+    """The normal of a grid that is a single slice."""
+    shape = grid.labels.shape if isinstance(grid, LabelMap) else grid.pixels.shape
+    if 1 not in shape:
         return None
-    normal = np.cross(
-        *np.delete(label_map.voxel_to_patient[:3, :3].T, label_map.labels.shape.index(1), 0)
-    )
+    normal = np.cross(*np.delete(grid.voxel_to_patient[:3, :3].T, shape.index(1), 0))
     return normal / np.linalg.norm(normal)
 
 
-def _same_view(a: LabelMap, b: LabelMap) -> bool:
+def _same_view(a: Grid, b: Grid) -> bool:
     first, second = _view(a), _view(b)
     if first is None or second is None:
         return first is second
@@ -57,39 +74,41 @@ def _same_view(a: LabelMap, b: LabelMap) -> bool:
     return abs(first @ second) > SAME_VIEW_COSINE and abs(apart_mm) < 1
 
 
-def read_label_maps(files: list[Path]) -> list[Phase]:
-    """Volumes are phases, in order. Single slices in other planes are further views of them."""
+def _load(files: list[Path]) -> Iterator[tuple[Path, list[Grid]]]:
     import nibabel
     from nibabel.filebasedimages import ImageFileError
     from nibabel.spatialimages import HeaderDataError
 
-    views: list[list[LabelMap]] = []
+    damage = (ImageFileError, HeaderDataError, OSError, EOFError, ValueError, zlib.error)
     voxels = 0
     for file in files:
         try:
             image: Any = nibabel.load(file)
             voxels += math.prod(image.shape)
             check_size(voxels=voxels, phases=math.prod(image.shape[3:]))
-            frames = _frames(image)
-        except (
-            InputError,
-            ImageFileError,
-            HeaderDataError,
-            OSError,
-            EOFError,
-            ValueError,
-            zlib.error,
-        ) as error:
+            yield file, _frames(image)
+        except (InputError, *damage) as error:
             raise InputError(f"{file}: {error}") from error
+
+
+def read_nifti(files: list[Path]) -> list[Phase]:
+    """Volumes are phases, in order. Single slices in other planes are further views of them.
+
+    Label maps replace any images among the files.
+    """
+    loaded = list(_load(files))
+    drawn = [(file, frames) for file, frames in loaded if isinstance(frames[0], LabelMap)]
+    views: list[list[Any]] = []
+    cycles: list[Grid] = []
+    for file, frames in drawn or loaded:
         if view := next((v for v in views if _same_view(v[0], frames[0])), None):
-            if len(frames) > 1:
-                raise InputError(
-                    f"{file} is a second cycle of the same view: give one study at a time"
-                )
+            if len(frames) > 1 or view[0] in cycles:
+                raise InputError(f"{file} is a second cycle of the same view: give one at a time")
             view.extend(frames)
         else:
             views.append(frames)
+            cycles += frames[:1] if len(frames) > 1 else []
     counts = [len(view) for view in views]
     if len(set(counts)) > 1:
         raise InputError(f"the views have different numbers of phases: {counts}")
-    return [Phase(label_maps=maps) for maps in zip(*views, strict=True)]
+    return [Phase(own) if drawn else Phase(images=own) for own in zip(*views, strict=True)]

@@ -11,7 +11,7 @@ from myofield.errors import InputError
 from myofield.register.stack import Stack
 from myofield.study import Study
 
-LEAST_LENGTH_SHARE = 0.5
+LEAST_LENGTH_SHARE = 0.55
 """Of the longest phase. Systole shortens a ventricle by a quarter, and a stack by a slice more."""
 
 
@@ -31,7 +31,7 @@ def _observed(contours: Contours, stack: Stack) -> Array:
     heights, slices = stack.height_mm[stack.order], drawn.any(axis=2)
     low = np.where(slices, heights, np.inf).min(axis=1)
     length_mm = np.where(slices, heights, -np.inf).max(axis=1) - low + stack.spacing_mm
-    partial = (length_mm < LEAST_LENGTH_SHARE * length_mm.max()) | (
+    partial = (length_mm + stack.spacing_mm < LEAST_LENGTH_SHARE * length_mm.max()) | (
         drawn[..., ENDO].sum(axis=1) < 2
     )
     if (observed & partial).any():

@@ -34,7 +34,7 @@ class Client:
             raise ServerError(
                 f"{self.address} gave {error.code().name}: {error.details()}"
             ) from None
-        return decode_response(response)
+        return decode_response(response).with_source(study.source)
 
     def close(self) -> None:
         self._channel.close()

@@ -27,14 +27,22 @@ class _Service(rpc.ReconstructionServiceServicer):
     def __init__(self, reconstructor: Reconstructor) -> None:
         self._reconstructor = reconstructor
 
+    def _answer(self, request: pb.ReconstructRequest) -> pb.ReconstructResponse:
+        phases = request.phases if request.HasField("phases") else None
+        result = self._reconstructor.reconstruct(decode_study(request.study), phases=phases)
+        response = encode_response(result)
+        if result.source and not request.omit_dicom_results:
+            from myofield.write.dicom import dicom_results  # highdicom is slow to import
+
+            for name, content in dicom_results(result, result.source):
+                response.dicom_results.add(name=name, content=content)
+        return response
+
     def Reconstruct(  # noqa: N802
         self, request: pb.ReconstructRequest, context: grpc.ServicerContext
     ) -> pb.ReconstructResponse:
         try:
-            phases = request.phases if request.HasField("phases") else None
-            return encode_response(
-                self._reconstructor.reconstruct(decode_study(request.study), phases=phases)
-            )
+            return self._answer(request)
         except InputError as error:
             code, message = grpc.StatusCode.INVALID_ARGUMENT, str(error)
         except Exception as error:

@@ -9,13 +9,15 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.errors import InputError
 from myofield.reconstruction import Reconstruction, Report, SliceShift
-from myofield.study import LabelMap, Labels, Phase, Plane, PointSet, Study, check_size
+from myofield.sources import Series
+from myofield.study import Image, LabelMap, Labels, Phase, Plane, PointSet, Study, check_size
 from myofield.v1 import reconstruction_pb2 as pb
 
 MOST_REQUEST_BYTES = 2**30
 DATA_TYPES: dict[pb.DataType, np.dtype] = {
     pb.DATA_TYPE_UINT8: np.dtype("u1"),
     pb.DATA_TYPE_UINT16: np.dtype("<u2"),
+    pb.DATA_TYPE_INT16: np.dtype("<i2"),
     pb.DATA_TYPE_INT32: np.dtype("<i4"),
     pb.DATA_TYPE_FLOAT32: np.dtype("<f4"),
     pb.DATA_TYPE_FLOAT64: np.dtype("<f8"),
@@ -52,7 +54,13 @@ def _numbers(vector: pb.Vector3) -> tuple[float, ...]:
     return vector.x, vector.y, vector.z
 
 
+def _encode_points(message: pb.PointSet, points: PointSet) -> None:
+    for field in fields(PointSet):
+        _encode(getattr(message, field.name), getattr(points, field.name))
+
+
 def encode_request(study: Study, phases: int | None) -> pb.ReconstructRequest:
+    """As arrays, so that no DICOM header leaves the caller."""
     labels, plane = study.labels, study.base_plane
     header = pb.Study(
         labels=pb.Labels(wall=labels.wall, cavity=labels.cavity) if labels else None,
@@ -70,15 +78,18 @@ def encode_request(study: Study, phases: int | None) -> pb.ReconstructRequest:
                 message.label_maps.add(voxel_to_patient=view.voxel_to_patient.ravel()).labels,
                 view.labels,
             )
-        for field in fields(PointSet) if phase.points else ():
-            _encode(getattr(message.points, field.name), getattr(phase.points, field.name))
+        for image in phase.images if study.needs_segmenting else ():
+            added = message.images.add(voxel_to_patient=image.voxel_to_patient.ravel())
+            _encode(added.pixels, image.pixels)
+        if phase.points:
+            _encode_points(message.points, phase.points)
     return request
 
 
-def _decode_label_map(view: pb.LabelMap) -> LabelMap:
+def _matrix(view: pb.LabelMap | pb.Image) -> Array:
     if len(view.voxel_to_patient) != 16:
         raise InputError(f"voxel_to_patient needs 16 numbers, not {len(view.voxel_to_patient)}")
-    return LabelMap(_decode(view.labels, "labels"), np.reshape(view.voxel_to_patient, (4, 4)))
+    return np.reshape(view.voxel_to_patient, (4, 4))
 
 
 def _decode_points(points: pb.PointSet) -> PointSet:
@@ -89,20 +100,28 @@ def _decode_points(points: pb.PointSet) -> PointSet:
     )
 
 
+def _decode_phase(phase: pb.Phase) -> Phase:
+    check_size(views=len(phase.label_maps) + len(phase.images))
+    return Phase(
+        tuple(LabelMap(_decode(v.labels, "labels"), _matrix(v)) for v in phase.label_maps),
+        _decode_points(phase.points) if phase.HasField("points") else None,
+        tuple(Image(_decode(v.pixels, "pixels"), _matrix(v)) for v in phase.images),
+    )
+
+
 def decode_study(study: pb.Study) -> Study:
-    check_size(
-        phases=len(study.phases), views=max((len(p.label_maps) for p in study.phases), default=0)
-    )
-    phases = (
-        Phase(
-            tuple(map(_decode_label_map, phase.label_maps)),
-            _decode_points(phase.points) if phase.HasField("points") else None,
-        )
-        for phase in study.phases
-    )
+    check_size(phases=len(study.phases))
+    phases, source = list(map(_decode_phase, study.phases)), None
+    if study.dicom_instances:
+        if phases:
+            raise InputError("the study has both phases and DICOM instances: give one or the other")
+        from myofield.read.dicom import read_dicom  # pydicom is slow to import
+
+        phases, source = read_dicom(study.dicom_instances)
     plane = study.base_plane
     return Study(
         tuple(phases),
+        source=source,
         labels=Labels(study.labels.wall, study.labels.cavity) if study.HasField("labels") else None,
         ed_phase=study.ed_phase if study.HasField("ed_phase") else None,
         es_phase=study.es_phase if study.HasField("es_phase") else None,
@@ -118,12 +137,15 @@ def encode_response(reconstruction: Reconstruction) -> pb.ReconstructResponse:
         pb.SliceShift(**{name: _vector(values) for name, values in vars(shift).items()})
         for shift in reconstruction.report.slice_shifts
     ]
+    report["series"] = [pb.Series(**vars(series)) for series in reconstruction.report.series]
     response = pb.ReconstructResponse(
         report=pb.Report(**report), stage_seconds=reconstruction.stage_seconds
     )
     _encode(response.vertices_mm, reconstruction.vertices_mm)
     _encode(response.faces, reconstruction.faces)
     _encode(response.face_surfaces, reconstruction.face_surfaces)
+    for points in reconstruction.contours:
+        _encode_points(response.contours.add(), points)
     return response
 
 
@@ -151,6 +173,18 @@ def decode_response(response: pb.ReconstructResponse) -> Reconstruction:
             warnings=tuple(report.warnings),
             backend=report.backend,
             bundle=report.bundle,
+            input_phases=tuple(report.input_phases),
+            series=tuple(
+                Series(
+                    s.uid,
+                    s.number if s.HasField("number") else None,
+                    s.description,
+                    s.used,
+                    s.reason,
+                )
+                for s in report.series
+            ),
         ),
         dict(response.stage_seconds),
+        tuple(map(_decode_points, response.contours)),
     )

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n myofield/v1/reconstruction.proto\x12\x0bmyofield.v1\"O\n\x06Tensor\x12(\n\tdata_type\x18\x01 \x01(\x0e\x32\x15.myofield.v1.DataType\x12\r\n\x05shape\x18\x02 \x03(\r\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"*\n\x07Vector3\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\t\n\x01z\x18\x03 \x01(\x01\"V\n\x05Plane\x12\'\n\torigin_mm\x18\x01 \x01(\x0b\x32\x14.myofield.v1.Vector3\x12$\n\x06normal\x18\x02 \x01(\x0b\x32\x14.myofield.v1.Vector3\"I\n\x08LabelMap\x12#\n\x06labels\x18\x01 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12\x18\n\x10voxel_to_patient\x18\x02 \x03(\x01\"~\n\x08PointSet\x12&\n\tpoints_mm\x18\x01 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12\"\n\x05kinds\x18\x02 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12&\n\tslice_ids\x18\x03 \x01(\x0b\x32\x13.myofield.v1.Tensor\"Y\n\x05Phase\x12)\n\nlabel_maps\x18\x01 \x03(\x0b\x32\x15.myofield.v1.LabelMap\x12%\n\x06points\x18\x02 \x01(\x0b\x32\x15.myofield.v1.PointSet\"&\n\x06Labels\x12\x0c\n\x04wall\x18\x01 \x01(\r\x12\x0e\n\x06\x63\x61vity\x18\x02 \x01(\r\"\xc0\x01\n\x05Study\x12\"\n\x06phases\x18\x01 \x03(\x0b\x32\x12.myofield.v1.Phase\x12#\n\x06labels\x18\x02 \x01(\x0b\x32\x13.myofield.v1.Labels\x12\x15\n\x08\x65\x64_phase\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x15\n\x08\x65s_phase\x18\x04 \x01(\rH\x01\x88\x01\x01\x12&\n\nbase_plane\x18\x05 \x01(\x0b\x32\x12.myofield.v1.PlaneB\x0b\n\t_ed_phaseB\x0b\n\t_es_phase\"W\n\x12ReconstructRequest\x12!\n\x05study\x18\x01 \x01(\x0b\x32\x12.myofield.v1.Study\x12\x13\n\x06phases\x18\x02 \x01(\rH\x00\x88\x01\x01\x42\t\n\x07_phases\"\x83\x01\n\nSliceShift\x12\'\n\torigin_mm\x18\x01 \x01(\x0b\x32\x14.myofield.v1.Vector3\x12$\n\x06normal\x18\x02 \x01(\x0b\x32\x14.myofield.v1.Vector3\x12&\n\x08shift_mm\x18\x03 \x01(\x0b\x32\x14.myofield.v1.Vector3\"\xe2\x02\n\x06Report\x12\x0e\n\x06\x65\x64v_ml\x18\x01 \x01(\x01\x12\x13\n\x06\x65sv_ml\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nef_percent\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x0e\n\x06mass_g\x18\x04 \x01(\x01\x12\x10\n\x08\x65\x64_phase\x18\x05 \x01(\r\x12\x15\n\x08\x65s_phase\x18\x06 \x01(\rH\x02\x88\x01\x01\x12\x11\n\tcavity_ml\x18\x07 \x03(\x01\x12\x0f\n\x07wall_ml\x18\x08 \x03(\x01\x12\x1b\n\x13\x63ontour_distance_mm\x18\t \x01(\x01\x12\x17\n\x0finferred_phases\x18\n \x03(\r\x12-\n\x0cslice_shifts\x18\x0b \x03(\x0b\x32\x17.myofield.v1.SliceShift\x12\x10\n\x08warnings\x18\x0c \x03(\t\x12\x0f\n\x07\x62\x61\x63kend\x18\r \x01(\t\x12\x0e\n\x06\x62undle\x18\x0e \x01(\tB\t\n\x07_esv_mlB\r\n\x0b_ef_percentB\x0b\n\t_es_phase\"\xb4\x02\n\x13ReconstructResponse\x12(\n\x0bvertices_mm\x18\x01 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12\"\n\x05\x66\x61\x63\x65s\x18\x02 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12*\n\rface_surfaces\x18\x03 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12#\n\x06report\x18\x04 \x01(\x0b\x32\x13.myofield.v1.Report\x12I\n\rstage_seconds\x18\x05 \x03(\x0b\x32\x32.myofield.v1.ReconstructResponse.StageSecondsEntry\x1a\x33\n\x11StageSecondsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01*\x93\x01\n\x08\x44\x61taType\x12\x19\n\x15\x44\x41TA_TYPE_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x44\x41TA_TYPE_UINT8\x10\x01\x12\x14\n\x10\x44\x41TA_TYPE_UINT16\x10\x02\x12\x13\n\x0f\x44\x41TA_TYPE_INT32\x10\x03\x12\x15\n\x11\x44\x41TA_TYPE_FLOAT32\x10\x04\x12\x15\n\x11\x44\x41TA_TYPE_FLOAT64\x10\x05\x32i\n\x15ReconstructionService\x12P\n\x0bReconstruct\x12\x1f.myofield.v1.ReconstructRequest\x1a .myofield.v1.ReconstructResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n myofield/v1/reconstruction.proto\x12\x0bmyofield.v1\"O\n\x06Tensor\x12(\n\tdata_type\x18\x01 \x01(\x0e\x32\x15.myofield.v1.DataType\x12\r\n\x05shape\x18\x02 \x03(\r\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"*\n\x07Vector3\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\t\n\x01z\x18\x03 \x01(\x01\"V\n\x05Plane\x12\'\n\torigin_mm\x18\x01 \x01(\x0b\x32\x14.myofield.v1.Vector3\x12$\n\x06normal\x18\x02 \x01(\x0b\x32\x14.myofield.v1.Vector3\"I\n\x08LabelMap\x12#\n\x06labels\x18\x01 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12\x18\n\x10voxel_to_patient\x18\x02 \x03(\x01\"F\n\x05Image\x12#\n\x06pixels\x18\x01 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12\x18\n\x10voxel_to_patient\x18\x02 \x03(\x01\"~\n\x08PointSet\x12&\n\tpoints_mm\x18\x01 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12\"\n\x05kinds\x18\x02 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12&\n\tslice_ids\x18\x03 \x01(\x0b\x32\x13.myofield.v1.Tensor\"}\n\x05Phase\x12)\n\nlabel_maps\x18\x01 \x03(\x0b\x32\x15.myofield.v1.LabelMap\x12%\n\x06points\x18\x02 \x01(\x0b\x32\x15.myofield.v1.PointSet\x12\"\n\x06images\x18\x03 \x03(\x0b\x32\x12.myofield.v1.Image\"&\n\x06Labels\x12\x0c\n\x04wall\x18\x01 \x01(\r\x12\x0e\n\x06\x63\x61vity\x18\x02 \x01(\r\"\xd9\x01\n\x05Study\x12\"\n\x06phases\x18\x01 \x03(\x0b\x32\x12.myofield.v1.Phase\x12#\n\x06labels\x18\x02 \x01(\x0b\x32\x13.myofield.v1.Labels\x12\x15\n\x08\x65\x64_phase\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x15\n\x08\x65s_phase\x18\x04 \x01(\rH\x01\x88\x01\x01\x12&\n\nbase_plane\x18\x05 \x01(\x0b\x32\x12.myofield.v1.Plane\x12\x17\n\x0f\x64icom_instances\x18\x06 \x03(\x0c\x42\x0b\n\t_ed_phaseB\x0b\n\t_es_phase\"s\n\x12ReconstructRequest\x12!\n\x05study\x18\x01 \x01(\x0b\x32\x12.myofield.v1.Study\x12\x13\n\x06phases\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x1a\n\x12omit_dicom_results\x18\x03 \x01(\x08\x42\t\n\x07_phases\"\x83\x01\n\nSliceShift\x12\'\n\torigin_mm\x18\x01 \x01(\x0b\x32\x14.myofield.v1.Vector3\x12$\n\x06normal\x18\x02 \x01(\x0b\x32\x14.myofield.v1.Vector3\x12&\n\x08shift_mm\x18\x03 \x01(\x0b\x32\x14.myofield.v1.Vector3\"h\n\x06Series\x12\x0b\n\x03uid\x18\x01 \x01(\t\x12\x13\n\x06number\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x0c\n\x04used\x18\x04 \x01(\x08\x12\x0e\n\x06reason\x18\x05 \x01(\tB\t\n\x07_number\"*\n\tDicomFile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\"\x9d\x03\n\x06Report\x12\x0e\n\x06\x65\x64v_ml\x18\x01 \x01(\x01\x12\x13\n\x06\x65sv_ml\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nef_percent\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x0e\n\x06mass_g\x18\x04 \x01(\x01\x12\x10\n\x08\x65\x64_phase\x18\x05 \x01(\r\x12\x15\n\x08\x65s_phase\x18\x06 \x01(\rH\x02\x88\x01\x01\x12\x11\n\tcavity_ml\x18\x07 \x03(\x01\x12\x0f\n\x07wall_ml\x18\x08 \x03(\x01\x12\x1b\n\x13\x63ontour_distance_mm\x18\t \x01(\x01\x12\x17\n\x0finferred_phases\x18\n \x03(\r\x12-\n\x0cslice_shifts\x18\x0b \x03(\x0b\x32\x17.myofield.v1.SliceShift\x12\x10\n\x08warnings\x18\x0c \x03(\t\x12\x0f\n\x07\x62\x61\x63kend\x18\r \x01(\t\x12\x0e\n\x06\x62undle\x18\x0e \x01(\t\x12\x14\n\x0cinput_phases\x18\x0f \x03(\x05\x12#\n\x06series\x18\x10 \x03(\x0b\x32\x13.myofield.v1.SeriesB\t\n\x07_esv_mlB\r\n\x0b_ef_percentB\x0b\n\t_es_phase\"\x8c\x03\n\x13ReconstructResponse\x12(\n\x0bvertices_mm\x18\x01 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12\"\n\x05\x66\x61\x63\x65s\x18\x02 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12*\n\rface_surfaces\x18\x03 \x01(\x0b\x32\x13.myofield.v1.Tensor\x12#\n\x06report\x18\x04 \x01(\x0b\x32\x13.myofield.v1.Report\x12I\n\rstage_seconds\x18\x05 \x03(\x0b\x32\x32.myofield.v1.ReconstructResponse.StageSecondsEntry\x12\'\n\x08\x63ontours\x18\x06 \x03(\x0b\x32\x15.myofield.v1.PointSet\x12-\n\rdicom_results\x18\x07 \x03(\x0b\x32\x16.myofield.v1.DicomFile\x1a\x33\n\x11StageSecondsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01*\xa8\x01\n\x08\x44\x61taType\x12\x19\n\x15\x44\x41TA_TYPE_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x44\x41TA_TYPE_UINT8\x10\x01\x12\x14\n\x10\x44\x41TA_TYPE_UINT16\x10\x02\x12\x13\n\x0f\x44\x41TA_TYPE_INT32\x10\x03\x12\x15\n\x11\x44\x41TA_TYPE_FLOAT32\x10\x04\x12\x15\n\x11\x44\x41TA_TYPE_FLOAT64\x10\x05\x12\x13\n\x0f\x44\x41TA_TYPE_INT16\x10\x06\x32i\n\x15ReconstructionService\x12P\n\x0bReconstruct\x12\x1f.myofield.v1.ReconstructRequest\x1a .myofield.v1.ReconstructResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,8 +33,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_RECONSTRUCTRESPONSE_STAGESECONDSENTRY']._loaded_options = None
   _globals['_RECONSTRUCTRESPONSE_STAGESECONDSENTRY']._serialized_options = b'8\001'
-  _globals['_DATATYPE']._serialized_start=1683
-  _globals['_DATATYPE']._serialized_end=1830
+  _globals['_DATATYPE']._serialized_start=2141
+  _globals['_DATATYPE']._serialized_end=2309
   _globals['_TENSOR']._serialized_start=49
   _globals['_TENSOR']._serialized_end=128
   _globals['_VECTOR3']._serialized_start=130
@@ -43,24 +43,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PLANE']._serialized_end=260
   _globals['_LABELMAP']._serialized_start=262
   _globals['_LABELMAP']._serialized_end=335
-  _globals['_POINTSET']._serialized_start=337
-  _globals['_POINTSET']._serialized_end=463
-  _globals['_PHASE']._serialized_start=465
-  _globals['_PHASE']._serialized_end=554
-  _globals['_LABELS']._serialized_start=556
-  _globals['_LABELS']._serialized_end=594
-  _globals['_STUDY']._serialized_start=597
-  _globals['_STUDY']._serialized_end=789
-  _globals['_RECONSTRUCTREQUEST']._serialized_start=791
-  _globals['_RECONSTRUCTREQUEST']._serialized_end=878
-  _globals['_SLICESHIFT']._serialized_start=881
-  _globals['_SLICESHIFT']._serialized_end=1012
-  _globals['_REPORT']._serialized_start=1015
-  _globals['_REPORT']._serialized_end=1369
-  _globals['_RECONSTRUCTRESPONSE']._serialized_start=1372
-  _globals['_RECONSTRUCTRESPONSE']._serialized_end=1680
-  _globals['_RECONSTRUCTRESPONSE_STAGESECONDSENTRY']._serialized_start=1629
-  _globals['_RECONSTRUCTRESPONSE_STAGESECONDSENTRY']._serialized_end=1680
-  _globals['_RECONSTRUCTIONSERVICE']._serialized_start=1832
-  _globals['_RECONSTRUCTIONSERVICE']._serialized_end=1937
+  _globals['_IMAGE']._serialized_start=337
+  _globals['_IMAGE']._serialized_end=407
+  _globals['_POINTSET']._serialized_start=409
+  _globals['_POINTSET']._serialized_end=535
+  _globals['_PHASE']._serialized_start=537
+  _globals['_PHASE']._serialized_end=662
+  _globals['_LABELS']._serialized_start=664
+  _globals['_LABELS']._serialized_end=702
+  _globals['_STUDY']._serialized_start=705
+  _globals['_STUDY']._serialized_end=922
+  _globals['_RECONSTRUCTREQUEST']._serialized_start=924
+  _globals['_RECONSTRUCTREQUEST']._serialized_end=1039
+  _globals['_SLICESHIFT']._serialized_start=1042
+  _globals['_SLICESHIFT']._serialized_end=1173
+  _globals['_SERIES']._serialized_start=1175
+  _globals['_SERIES']._serialized_end=1279
+  _globals['_DICOMFILE']._serialized_start=1281
+  _globals['_DICOMFILE']._serialized_end=1323
+  _globals['_REPORT']._serialized_start=1326
+  _globals['_REPORT']._serialized_end=1739
+  _globals['_RECONSTRUCTRESPONSE']._serialized_start=1742
+  _globals['_RECONSTRUCTRESPONSE']._serialized_end=2138
+  _globals['_RECONSTRUCTRESPONSE_STAGESECONDSENTRY']._serialized_start=2087
+  _globals['_RECONSTRUCTRESPONSE_STAGESECONDSENTRY']._serialized_end=2138
+  _globals['_RECONSTRUCTIONSERVICE']._serialized_start=2311
+  _globals['_RECONSTRUCTIONSERVICE']._serialized_end=2416
 # @@protoc_insertion_point(module_scope)

@@ -15,12 +15,14 @@ class DataType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     DATA_TYPE_INT32: _ClassVar[DataType]
     DATA_TYPE_FLOAT32: _ClassVar[DataType]
     DATA_TYPE_FLOAT64: _ClassVar[DataType]
+    DATA_TYPE_INT16: _ClassVar[DataType]
 DATA_TYPE_UNSPECIFIED: DataType
 DATA_TYPE_UINT8: DataType
 DATA_TYPE_UINT16: DataType
 DATA_TYPE_INT32: DataType
 DATA_TYPE_FLOAT32: DataType
 DATA_TYPE_FLOAT64: DataType
+DATA_TYPE_INT16: DataType
 
 class Tensor(_message.Message):
     __slots__ = ("data_type", "shape", "data")
@@ -58,6 +60,14 @@ class LabelMap(_message.Message):
     voxel_to_patient: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, labels: _Optional[_Union[Tensor, _Mapping]] = ..., voxel_to_patient: _Optional[_Iterable[float]] = ...) -> None: ...
 
+class Image(_message.Message):
+    __slots__ = ("pixels", "voxel_to_patient")
+    PIXELS_FIELD_NUMBER: _ClassVar[int]
+    VOXEL_TO_PATIENT_FIELD_NUMBER: _ClassVar[int]
+    pixels: Tensor
+    voxel_to_patient: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, pixels: _Optional[_Union[Tensor, _Mapping]] = ..., voxel_to_patient: _Optional[_Iterable[float]] = ...) -> None: ...
+
 class PointSet(_message.Message):
     __slots__ = ("points_mm", "kinds", "slice_ids")
     POINTS_MM_FIELD_NUMBER: _ClassVar[int]
@@ -69,12 +79,14 @@ class PointSet(_message.Message):
     def __init__(self, points_mm: _Optional[_Union[Tensor, _Mapping]] = ..., kinds: _Optional[_Union[Tensor, _Mapping]] = ..., slice_ids: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
 
 class Phase(_message.Message):
-    __slots__ = ("label_maps", "points")
+    __slots__ = ("label_maps", "points", "images")
     LABEL_MAPS_FIELD_NUMBER: _ClassVar[int]
     POINTS_FIELD_NUMBER: _ClassVar[int]
+    IMAGES_FIELD_NUMBER: _ClassVar[int]
     label_maps: _containers.RepeatedCompositeFieldContainer[LabelMap]
     points: PointSet
-    def __init__(self, label_maps: _Optional[_Iterable[_Union[LabelMap, _Mapping]]] = ..., points: _Optional[_Union[PointSet, _Mapping]] = ...) -> None: ...
+    images: _containers.RepeatedCompositeFieldContainer[Image]
+    def __init__(self, label_maps: _Optional[_Iterable[_Union[LabelMap, _Mapping]]] = ..., points: _Optional[_Union[PointSet, _Mapping]] = ..., images: _Optional[_Iterable[_Union[Image, _Mapping]]] = ...) -> None: ...
 
 class Labels(_message.Message):
     __slots__ = ("wall", "cavity")
@@ -85,26 +97,30 @@ class Labels(_message.Message):
     def __init__(self, wall: _Optional[int] = ..., cavity: _Optional[int] = ...) -> None: ...
 
 class Study(_message.Message):
-    __slots__ = ("phases", "labels", "ed_phase", "es_phase", "base_plane")
+    __slots__ = ("phases", "labels", "ed_phase", "es_phase", "base_plane", "dicom_instances")
     PHASES_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
     ED_PHASE_FIELD_NUMBER: _ClassVar[int]
     ES_PHASE_FIELD_NUMBER: _ClassVar[int]
     BASE_PLANE_FIELD_NUMBER: _ClassVar[int]
+    DICOM_INSTANCES_FIELD_NUMBER: _ClassVar[int]
     phases: _containers.RepeatedCompositeFieldContainer[Phase]
     labels: Labels
     ed_phase: int
     es_phase: int
     base_plane: Plane
-    def __init__(self, phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., labels: _Optional[_Union[Labels, _Mapping]] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., base_plane: _Optional[_Union[Plane, _Mapping]] = ...) -> None: ...
+    dicom_instances: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., labels: _Optional[_Union[Labels, _Mapping]] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., base_plane: _Optional[_Union[Plane, _Mapping]] = ..., dicom_instances: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class ReconstructRequest(_message.Message):
-    __slots__ = ("study", "phases")
+    __slots__ = ("study", "phases", "omit_dicom_results")
     STUDY_FIELD_NUMBER: _ClassVar[int]
     PHASES_FIELD_NUMBER: _ClassVar[int]
+    OMIT_DICOM_RESULTS_FIELD_NUMBER: _ClassVar[int]
     study: Study
     phases: int
-    def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ..., phases: _Optional[int] = ...) -> None: ...
+    omit_dicom_results: bool
+    def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ..., phases: _Optional[int] = ..., omit_dicom_results: _Optional[bool] = ...) -> None: ...
 
 class SliceShift(_message.Message):
     __slots__ = ("origin_mm", "normal", "shift_mm")
@@ -116,8 +132,30 @@ class SliceShift(_message.Message):
     shift_mm: Vector3
     def __init__(self, origin_mm: _Optional[_Union[Vector3, _Mapping]] = ..., normal: _Optional[_Union[Vector3, _Mapping]] = ..., shift_mm: _Optional[_Union[Vector3, _Mapping]] = ...) -> None: ...
 
+class Series(_message.Message):
+    __slots__ = ("uid", "number", "description", "used", "reason")
+    UID_FIELD_NUMBER: _ClassVar[int]
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    USED_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    uid: str
+    number: int
+    description: str
+    used: bool
+    reason: str
+    def __init__(self, uid: _Optional[str] = ..., number: _Optional[int] = ..., description: _Optional[str] = ..., used: _Optional[bool] = ..., reason: _Optional[str] = ...) -> None: ...
+
+class DicomFile(_message.Message):
+    __slots__ = ("name", "content")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    content: bytes
+    def __init__(self, name: _Optional[str] = ..., content: _Optional[bytes] = ...) -> None: ...
+
 class Report(_message.Message):
-    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle")
+    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series")
     EDV_ML_FIELD_NUMBER: _ClassVar[int]
     ESV_ML_FIELD_NUMBER: _ClassVar[int]
     EF_PERCENT_FIELD_NUMBER: _ClassVar[int]
@@ -132,6 +170,8 @@ class Report(_message.Message):
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     BACKEND_FIELD_NUMBER: _ClassVar[int]
     BUNDLE_FIELD_NUMBER: _ClassVar[int]
+    INPUT_PHASES_FIELD_NUMBER: _ClassVar[int]
+    SERIES_FIELD_NUMBER: _ClassVar[int]
     edv_ml: float
     esv_ml: float
     ef_percent: float
@@ -146,10 +186,12 @@ class Report(_message.Message):
     warnings: _containers.RepeatedScalarFieldContainer[str]
     backend: str
     bundle: str
-    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ...) -> None: ...
+    input_phases: _containers.RepeatedScalarFieldContainer[int]
+    series: _containers.RepeatedCompositeFieldContainer[Series]
+    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ...) -> None: ...
 
 class ReconstructResponse(_message.Message):
-    __slots__ = ("vertices_mm", "faces", "face_surfaces", "report", "stage_seconds")
+    __slots__ = ("vertices_mm", "faces", "face_surfaces", "report", "stage_seconds", "contours", "dicom_results")
     class StageSecondsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -162,9 +204,13 @@ class ReconstructResponse(_message.Message):
     FACE_SURFACES_FIELD_NUMBER: _ClassVar[int]
     REPORT_FIELD_NUMBER: _ClassVar[int]
     STAGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    CONTOURS_FIELD_NUMBER: _ClassVar[int]
+    DICOM_RESULTS_FIELD_NUMBER: _ClassVar[int]
     vertices_mm: Tensor
     faces: Tensor
     face_surfaces: Tensor
     report: Report
     stage_seconds: _containers.ScalarMap[str, float]
-    def __init__(self, vertices_mm: _Optional[_Union[Tensor, _Mapping]] = ..., faces: _Optional[_Union[Tensor, _Mapping]] = ..., face_surfaces: _Optional[_Union[Tensor, _Mapping]] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., stage_seconds: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    contours: _containers.RepeatedCompositeFieldContainer[PointSet]
+    dicom_results: _containers.RepeatedCompositeFieldContainer[DicomFile]
+    def __init__(self, vertices_mm: _Optional[_Union[Tensor, _Mapping]] = ..., faces: _Optional[_Union[Tensor, _Mapping]] = ..., face_surfaces: _Optional[_Union[Tensor, _Mapping]] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., stage_seconds: _Optional[_Mapping[str, float]] = ..., contours: _Optional[_Iterable[_Union[PointSet, _Mapping]]] = ..., dicom_results: _Optional[_Iterable[_Union[DicomFile, _Mapping]]] = ...) -> None: ...

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import nibabel
 import numpy as np
@@ -13,7 +14,7 @@ from torch import Tensor
 from myofield.arrays import Array
 from myofield.crop_space import CLASSES, WALL
 from myofield.errors import InputError
-from myofield.read.nifti import read_label_maps
+from myofield.read.nifti import read_nifti
 
 KEPT_PIXELS = 256
 """Of each image, round the ventricle."""
@@ -37,8 +38,11 @@ def _centred(stack: Array, middle: Array) -> Array:
 
 
 def _stack(image_file: Path, label_file: Path) -> tuple[Array, ...]:
-    view = read_label_maps([label_file])[0].label_maps[0]
-    image = np.asanyarray(nibabel.Nifti1Image.load(image_file).dataobj, np.float32).squeeze()
+    view = next(iter(read_nifti([label_file])[0].label_maps), None)
+    loaded: Any = nibabel.load(image_file)
+    image = np.asanyarray(loaded.dataobj, np.float32).squeeze()
+    if view is None:
+        raise InputError(f"{label_file} is an image, not a label map")
     left = view.labels >= WALL
     if image.shape != view.labels.shape or view.labels.max() not in CLASSES or not left.any():
         raise InputError(

@@ -1,0 +1,89 @@
+"""Cine MR of a crude chest round a labelled heart, as arrays or as DICOM. It is no patient's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.uid import MRImageStorage, generate_uid
+from scipy import ndimage
+
+from myofield.arrays import Array
+from myofield.crop_space import CAVITY, WALL
+from myofield.study import Image, LabelMap
+
+SIDE = 256
+CYCLE_MS = 900
+SIGNAL = {"lung": 25, "muscle": 130, "liver": 190, "fat": 480, "blood": 600}
+
+
+def _slice(labels: Array, pixel_mm: float, rng: np.random.Generator) -> Array:
+    x, y = (np.indices(labels.shape) - SIDE / 2) * pixel_mm
+    heart = labels > 0
+    radius_mm = pixel_mm * np.sqrt(heart.sum() / np.pi)
+    beside = np.hypot((x + 0.75 * radius_mm) / 1.05, y / 1.1) / max(radius_mm, 1e-6)
+    trunk = np.hypot((x - 15) / 150, (y - 25) / 115)
+    tissues = [
+        ("blood", labels == CAVITY),
+        ("muscle", labels == WALL),
+        ("blood", beside < 1),
+        ("muscle", beside < 1.1),
+        ("liver", (np.hypot(x + 30, y - 95) < 60) & (trunk < 0.85)),
+        ("lung", trunk < 0.85),
+        ("muscle", trunk < 0.93),
+        ("fat", trunk < 1),
+    ]
+    image = np.select([where for _, where in tissues], [SIGNAL[name] for name, _ in tissues], 5.0)
+    return np.abs(ndimage.gaussian_filter(image, 0.7) + rng.normal(0, 10, image.shape))
+
+
+def images_of(stacks: Sequence[LabelMap]) -> list[Image]:
+    """For stacks whose third axis runs through the slices."""
+    rng, images = np.random.default_rng(0), []
+    for stack in stacks:
+        before = (SIDE - np.array(stack.labels.shape[:2])) // 2
+        labels = np.pad(stack.labels, [*((n, SIDE) for n in before), (0, 0)])[:SIDE, :SIDE]
+        affine = stack.voxel_to_patient.copy()
+        affine[:3, 3] -= affine[:3, :2] @ before
+        pixel_mm = float(np.linalg.norm(affine[:3, 0]))
+        slices = [_slice(own, pixel_mm, rng) for own in np.moveaxis(labels, 2, 0)]
+        images.append(Image(np.stack(slices, axis=-1).astype(np.uint16), affine))
+    return images
+
+
+def _uid(*parts: object) -> str:
+    return generate_uid(entropy_srcs=["myofield phantom", *map(str, parts)])
+
+
+def dicom_of(images: Sequence[Image]) -> list[Dataset]:
+    """One series of classic instances, slice by slice."""
+    datasets = []
+    for k in range(images[0].pixels.shape[2]):
+        for phase, image in enumerate(images):
+            affine, dataset = image.voxel_to_patient, Dataset()
+            sizes = np.linalg.norm(affine[:3, :3], axis=0)
+            pixels = np.ascontiguousarray(image.pixels[..., k])
+            dataset.set_pixel_data(pixels, "MONOCHROME2", 16, generate_instance_uid=False)
+            attributes = {
+                "SOPClassUID": MRImageStorage,
+                "SOPInstanceUID": _uid(k, phase),
+                "StudyInstanceUID": _uid("study"),
+                "SeriesInstanceUID": _uid("series"),
+                "FrameOfReferenceUID": _uid("frame"),
+                "PatientID": "phantom",
+                "Modality": "MR",
+                "SeriesNumber": 1,
+                "InstanceNumber": len(datasets) + 1,
+                "TriggerTime": CYCLE_MS * phase // len(images),
+                "PixelSpacing": sizes[:2].round(6).tolist(),
+                "SliceThickness": sizes[2].round(6),
+                "ImagePositionPatient": (affine[:3] @ (0, 0, k, 1)).round(6).tolist(),
+                "ImageOrientationPatient": (affine[:3, :3] / sizes)
+                .T[1::-1]
+                .round(8)
+                .ravel()
+                .tolist(),
+            }
+            for keyword, value in attributes.items():
+                setattr(dataset, keyword, value)
+            datasets.append(dataset)
+    return datasets

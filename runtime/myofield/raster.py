@@ -1,0 +1,44 @@
+"""Outlines and closed meshes to pixels."""
+
+import numpy as np
+
+from myofield.arrays import Array
+
+
+def pixels_within(segments: Array, shape: tuple[int, ...]) -> Array:
+    """Which pixels lie within closed outlines of segments (N, 2, 2), given in pixels."""
+    start, end, rows = segments[:, 0], segments[:, 1], np.arange(shape[1])
+    segment, row = np.nonzero((start[:, 1, None] > rows) != (end[:, 1, None] > rows))
+    start, along = start[segment], (end - start)[segment]
+    x = start[:, 0] + (row - start[:, 1]) / along[:, 1] * along[:, 0]
+    crossings = np.zeros((shape[0] + 1, shape[1]), np.uint8)
+    np.add.at(crossings, (np.searchsorted(np.arange(shape[0]), x), row), 1)
+    return crossings.cumsum(axis=0, dtype=np.uint8)[:-1] % 2 == 1
+
+
+def _cut(corners: Array, height: float) -> Array:
+    """Segments (N, 2, 2) of triangles (N, 3, 3) that all cross a height along the third axis."""
+    following = np.roll(corners, 1, axis=1)
+    crossing = (corners[..., 2] > height) != (following[..., 2] > height)
+    a, b = corners[crossing], following[crossing]
+    # From the lower end, so that both faces of an edge give the very same point.
+    low, high = np.where(a[:, 2:] < b[:, 2:], [a, b], [b, a])
+    points = low + (high - low) * ((height - low[:, 2:]) / (high - low)[:, 2:])
+    return points[:, :2].reshape(-1, 2, 2)
+
+
+def voxels_within(
+    vertices_mm: Array,
+    faces: Array,
+    affine: Array,
+    shape: tuple[int, ...],
+    shifts_mm: Array | None = None,
+) -> Array:
+    """(I, J, K): whether a voxel lies in a closed mesh, which slice k sees `shifts_mm[k]` away."""
+    to_voxel = np.linalg.inv(affine)[:3]
+    vertices = vertices_mm @ to_voxel[:, :3].T + to_voxel[:, 3]
+    shifts = np.zeros((shape[2], 3)) if shifts_mm is None else shifts_mm @ to_voxel[:, :3].T
+    a, b, c = vertices[:, 2][faces.T]
+    low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    cuts = (_cut(vertices[faces[(low <= k) & (k < high)]], k) for k in range(shape[2]))
+    return np.stack([pixels_within(cut + shifts[k, :2], shape) for k, cut in enumerate(cuts)], -1)

@@ -1,0 +1,79 @@
+"""The frames of an image instance, classic or enhanced: their geometry, and their pixels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.pixels import pixel_array
+
+from myofield.arrays import Array
+from myofield.read.dicom.instances import name_of, reading
+from myofield.sources import Frame
+from myofield.study import check_size
+
+USUAL_THICKNESS_MM = 8.0
+
+
+def attribute(dataset: Dataset, number: int | None, group: str, keyword: str) -> Any:
+    """From a frame's functional `group`, its own or shared, or else from the instance itself."""
+    if number:
+        own = dataset.PerFrameFunctionalGroupsSequence[number - 1]
+        for groups in (own, *dataset.get("SharedFunctionalGroupsSequence", ())):
+            for item in groups.get(group, ()):
+                if item.get(keyword) not in (None, ""):
+                    return item.get(keyword)
+    value = dataset.get(keyword)
+    return None if value == "" else value
+
+
+def _frame(dataset: Dataset, number: int | None) -> Frame | None:
+    origin = attribute(dataset, number, "PlanePositionSequence", "ImagePositionPatient")
+    cosines = attribute(dataset, number, "PlaneOrientationSequence", "ImageOrientationPatient")
+    spacing = attribute(dataset, number, "PixelMeasuresSequence", "PixelSpacing")
+    if origin is None or cosines is None or spacing is None:
+        return None
+    thickness = attribute(dataset, number, "PixelMeasuresSequence", "SliceThickness")
+    along, down = np.array(cosines, float).reshape(2, 3)
+    affine = np.eye(4)
+    affine[:3, :3] = np.column_stack([down, along, np.cross(along, down)])
+    affine[:3, :3] *= [*map(float, spacing), float(thickness or USUAL_THICKNESS_MM)]
+    affine[:3, 3] = origin
+    if not np.isfinite(affine).all() or abs(np.linalg.det(affine)) < 1e-9:
+        raise ValueError("its position, orientation or spacing is impossible")
+    return Frame(dataset, number, (int(dataset.Rows), int(dataset.Columns)), affine)
+
+
+def frames_of(dataset: Dataset) -> list[Frame]:
+    """Those that have a place in the patient."""
+    with reading(name_of(dataset)):
+        # Some classic instances hold the sequence too, with nothing in its one item.
+        count = sum(map(bool, dataset.get("PerFrameFunctionalGroupsSequence") or ()))
+        check_size(instances=count)
+        if not count and int(dataset.get("NumberOfFrames") or 1) > 1:
+            return []
+        found = (_frame(dataset, number) for number in range(1, count + 1) or [None])
+        return [frame for frame in found if frame]
+
+
+def normal_of(frame: Frame) -> Array:
+    return frame.voxel_to_patient[:3, 2] / np.linalg.norm(frame.voxel_to_patient[:3, 2])
+
+
+def check_pixel_count(frames: Sequence[Frame]) -> None:
+    check_size(voxels=sum(frame.shape[0] * frame.shape[1] for frame in frames))
+
+
+def stored_values(frame: Frame) -> Array:
+    """(rows, columns)"""
+    with reading(name_of(frame.dataset)):
+        return pixel_array(frame.dataset, index=(frame.number or 1) - 1).reshape(frame.shape)
+
+
+def brightness(frame: Frame) -> Array:
+    """(rows, columns), rising with the signal. Its scale and offset do not matter."""
+    values, dataset = stored_values(frame), frame.dataset
+    with reading(name_of(dataset)):
+        slope = attribute(dataset, frame.number, "PixelValueTransformationSequence", "RescaleSlope")
+        inverted = (float(slope or 1) < 0) != (dataset.PhotometricInterpretation == "MONOCHROME1")
+    return ~values if inverted else values

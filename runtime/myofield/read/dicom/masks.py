@@ -1,0 +1,102 @@
+"""The regions that a Segmentation or an RT Structure Set marks, each on one plane."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydicom import Dataset
+
+from myofield.arrays import Array
+from myofield.raster import pixels_within
+from myofield.read.dicom.frames import attribute, check_pixel_count, frames_of, stored_values
+from myofield.read.dicom.instances import name_of, reading
+from myofield.slices import PARALLEL_COSINE, plane_axes
+from myofield.study import check_size
+
+OUTLINE_PIXEL_MM = 0.5
+
+
+@dataclass(frozen=True)
+class Mask:
+    number: int
+    """Of its segment or ROI."""
+    name: str
+    pixels: Array
+    """(I, J), boolean."""
+    voxel_to_patient: Array
+    drawn_on: tuple[str, int] | None
+    """The UID and the frame number of its image, if it names just one."""
+
+
+def _image(references: list[Dataset]) -> tuple[str, int] | None:
+    if len(references) != 1:
+        return None
+    number = references[0].get("ReferencedFrameNumber") or 1
+    return references[0].ReferencedSOPInstanceUID, int(np.ravel(number)[0])
+
+
+def _segments(dataset: Dataset) -> list[Mask]:
+    names = {int(s.SegmentNumber): str(s.get("SegmentLabel", "")) for s in dataset.SegmentSequence}
+    frames, masks = frames_of(dataset), []
+    check_pixel_count(frames)
+    half = int(dataset.get("MaximumFractionalValue") or 1) / 2
+    for frame in frames:
+        values = stored_values(frame)
+        if dataset.SegmentationType == "LABELMAP":
+            regions = {int(n): values == n for n in np.unique(values) if n}
+        else:
+            group = "SegmentIdentificationSequence"
+            number = attribute(dataset, frame.number, group, "ReferencedSegmentNumber")
+            regions = {int(number): values > half}
+        images = attribute(dataset, frame.number, "DerivationImageSequence", "SourceImageSequence")
+        masks += [
+            Mask(n, names[n], pixels, frame.voxel_to_patient, _image(images or []))
+            for n, pixels in regions.items()
+        ]
+    return masks
+
+
+def _normal(outline: Array) -> Array:
+    centred = outline - outline.mean(axis=0)
+    return np.linalg.eigh(centred.T @ centred)[1][:, 0]
+
+
+def _outlines(dataset: Dataset) -> list[Mask]:
+    """Parallel outlines share a grid. One that lies in another of its ROI is a hole."""
+    names = {int(r.ROINumber): str(r.get("ROIName", "")) for r in dataset.StructureSetROISequence}
+    drawn = [
+        (int(roi.ReferencedROINumber), _image(contour.get("ContourImageSequence", [])), outline)
+        for roi in dataset.ROIContourSequence
+        for contour in roi.get("ContourSequence", ())
+        if contour.ContourGeometricType.startswith("CLOSED")
+        and len(outline := np.array(contour.ContourData, float).reshape(-1, 3)) > 2
+    ]
+    masks, voxels = [], 0
+    while drawn:
+        widest = max((outline for *_, outline in drawn), key=lambda o: np.ptp(o, axis=0).sum())
+        normal = _normal(widest)
+        axes = np.vstack([plane_axes(normal), normal])
+        level = [o is widest or abs(_normal(o) @ normal) > PARALLEL_COSINE for *_, o in drawn]
+        own = [(n, on, o @ axes.T) for (n, on, o), kept in zip(drawn, level, strict=True) if kept]
+        drawn = [item for item, kept in zip(drawn, level, strict=True) if not kept]
+        corners = np.concatenate([outline[:, :2] for *_, outline in own])
+        low = corners.min(axis=0) - OUTLINE_PIXEL_MM
+        shape = tuple(int(side / OUTLINE_PIXEL_MM) + 3 for side in np.ptp(corners, axis=0))
+        planes: dict[tuple[int, tuple[str, int] | None, float], list[Array]] = {}
+        for number, image, outline in own:
+            pixels = (outline[:, :2] - low) / OUTLINE_PIXEL_MM
+            heights = (h for *_, h in planes if abs(h - outline[:, 2].mean()) < 0.1)
+            key = number, image, next(heights, outline[:, 2].mean())
+            planes.setdefault(key, []).append(np.stack([pixels, np.roll(pixels, 1, axis=0)], 1))
+        check_size(voxels=(voxels := voxels + len(planes) * shape[0] * shape[1]))
+        for (number, image, height), segments in planes.items():
+            affine = np.eye(4)
+            affine[:3] = axes.T @ np.column_stack([np.eye(3) * OUTLINE_PIXEL_MM, [*low, height]])
+            pixels = pixels_within(np.concatenate(segments), shape)
+            masks.append(Mask(number, names[number], pixels, affine, image))
+    return masks
+
+
+def read_masks(dataset: Dataset) -> list[Mask]:
+    with reading(name_of(dataset)):
+        masks = _segments(dataset) if dataset.Modality == "SEG" else _outlines(dataset)
+    return [mask for mask in masks if mask.pixels.any()]

@@ -1,0 +1,81 @@
+"""Cut crops from a short-axis stack, and pass them through the segmenter."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from scipy import ndimage
+
+from myofield.arrays import Array
+from myofield.backends.interface import Backend
+from myofield.crop_space import PIXEL_MM, SIDE, standardised
+from myofield.study import Image
+
+Result = TypeVar("Result")
+LEAST_BATCH = 4
+POINTS_PER_CROP = 2048
+"""A crop's worth of a backend's batch."""
+
+
+class Slice(NamedTuple):
+    pixels: Array
+    """(I, J)"""
+    voxel_to_patient: Array
+
+    @classmethod
+    def all_of(cls, image: Image, axis: int) -> list["Slice"]:
+        order = [*(i for i in range(3) if i != axis), axis]
+        affine, step = image.voxel_to_patient[:, [*order, 3]], np.outer([0, 0, 1, 0], [0, 0, 0, 1])
+        planes = np.moveaxis(image.pixels, axis, 0)
+        return [cls(pixels, affine + k * affine @ step) for k, pixels in enumerate(planes)]
+
+    @property
+    def normal(self) -> Array:
+        normal = np.cross(*self.voxel_to_patient[:3, :2].T)
+        return normal / np.linalg.norm(normal)
+
+    @property
+    def middle_mm(self) -> Array:
+        return self.voxel_to_patient[:3] @ [*(np.array(self.pixels.shape) - 1) / 2, 0, 1]
+
+
+@dataclass(frozen=True)
+class Crop:
+    source: Slice
+    axes: Array
+    """(2, 3), which the stack's crops share."""
+    centre_mm: Array
+    """(2,), along those axes."""
+
+    @property
+    def voxel_to_patient(self) -> Array:
+        normal = np.cross(*self.axes)
+        corner_mm = (self.centre_mm - PIXEL_MM * (SIDE - 1) / 2) @ self.axes
+        affine = np.eye(4)
+        affine[:3, :3] = np.column_stack([*PIXEL_MM * self.axes, normal])
+        affine[:3, 3] = corner_mm + normal * (normal @ self.source.middle_mm)
+        return affine
+
+    def pixels(self) -> Array:
+        """(SIDE, SIDE). Beyond the image's edge all is as dark as its darkest pixel."""
+        pixels, affine = self.source
+        to_source = np.linalg.solve(affine, self.voxel_to_patient)[:2]
+        return ndimage.affine_transform(
+            pixels, to_source[:, :2], to_source[:, 3], (SIDE, SIDE), "f4", 1, cval=pixels.min()
+        )
+
+
+def classify(
+    backend: Backend, crops: Sequence[Crop], reduce: Callable[[Array], Result]
+) -> list[Result]:
+    """`reduce` of each crop's probabilities (classes, SIDE, SIDE), which are not kept."""
+
+    def run(batch: Sequence[Crop]) -> list[Result]:
+        images = standardised(np.stack([crop.pixels() for crop in batch]))
+        (shares,) = backend.run("segment", images=backend.to_device(images[None]))
+        return [reduce(own) for own in backend.to_host(shares)[0]]
+
+    size = max(LEAST_BATCH, backend.batch_points // POINTS_PER_CROP)
+    batches = [crops[start : start + size] for start in range(0, len(crops), size)]
+    return [result for batch in backend.map(run, batches) for result in batch]

@@ -1,0 +1,63 @@
+"""Which of the segmenter's rings to believe, given that together they are one ventricle."""
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.errors import InputError
+from myofield.segment.rings import Ring
+from myofield.segment.search import NO_HEART
+
+SURE, WHOLE = 0.9, 0.9
+"""The confidence and the enclosure of a ring that the others are judged by."""
+LEAST_CONFIDENCE = 0.75
+LEAST_AREA_MM2 = 40
+LEAST_SURE_RINGS = 2
+LEAST_CINE_PHASES = 15
+FARTHEST_MM = 20
+"""From one ring's middle to the next slice's."""
+LEAST_ENCLOSED = 0.35
+"""A cavity with less wall round it is the atrium or the outflow tract."""
+
+
+def believed(rings: list[Ring]) -> Array:
+    """(slices,), for one phase.
+
+    Between the sure rings a doubtful one is left out, and the fit bridges it. Beyond them the
+    ventricle goes on only while each ring follows from the last.
+    """
+    area, confidence, enclosed = np.array([(r.area_mm2, r.confidence, r.enclosed) for r in rings]).T
+    offsets = np.array([ring.offset_mm for ring in rings])
+    sure = (confidence > SURE) & (enclosed > WHOLE)
+    if sure.any():
+        sure &= (
+            np.linalg.norm(offsets - np.median(offsets[sure], axis=0), axis=1) < 1.5 * FARTHEST_MM
+        )
+    # One doubtful slice may part the sure rings; past a longer gap they are something else.
+    runs = np.split(found := np.flatnonzero(sure), np.flatnonzero(np.diff(found) > 3) + 1)
+    core = max(runs, key=lambda run: area[run].sum())
+    if len(core) < LEAST_SURE_RINGS:
+        raise InputError(NO_HEART)
+    plausible = (confidence > LEAST_CONFIDENCE) & (area > LEAST_AREA_MM2)
+    plausible &= (enclosed > LEAST_ENCLOSED) | (enclosed == 0)
+    kept = np.isin(np.arange(len(rings)), core)
+    kept[core[0] : core[-1]] |= (plausible & (enclosed > WHOLE))[core[0] : core[-1]]
+    for index, step in ((core[0], -1), (core[-1], 1)):
+        while 0 <= (index := index + step) < len(rings) and plausible[index]:
+            if np.linalg.norm(offsets[index] - offsets[index - step]) > FARTHEST_MM:
+                break
+            kept[index] = True
+    return kept
+
+
+def steadied(kept: Array, rings: list[list[Ring]]) -> Array:
+    """(phases, slices). A slice leaves the ventricle once a beat, and does not flicker."""
+    if len(kept) < LEAST_CINE_PHASES:
+        return kept
+    votes = sum(np.roll(kept, lag, axis=0).astype(int) for lag in range(-2, 3))
+    usable = np.array(
+        [
+            [r.area_mm2 > LEAST_AREA_MM2 and r.enclosed > LEAST_ENCLOSED for r in own]
+            for own in rings
+        ]
+    )
+    return (votes > 2) & (kept | usable)

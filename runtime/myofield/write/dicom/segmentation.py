@@ -1,0 +1,106 @@
+"""One phase as a Segmentation that overlays its images as they were acquired."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from highdicom.seg import Segmentation
+from pydicom import Dataset
+from pydicom.uid import MRImageStorage
+from pydicom.valuerep import format_number_as_ds
+
+from myofield.arrays import Array
+from myofield.crop_space import CAVITY, WALL
+from myofield.read.dicom.frames import normal_of
+from myofield.reconstruction import SliceShift
+from myofield.slices import PARALLEL_COSINE
+from myofield.sources import Frame
+from myofield.write.dicom import heritage
+from myofield.write.labelling import Labeller
+
+SAME_PLANE_MM = 1.5
+
+
+def _shift_mm(frame: Frame, shifts: Sequence[SliceShift]) -> Array:
+    middle_mm = frame.voxel_to_patient[:3] @ [*np.divide(frame.shape, 2), 0, 1]
+    for entry in shifts:
+        near = abs((middle_mm - entry.origin_mm) @ entry.normal) < SAME_PLANE_MM
+        if near and abs(normal_of(frame) @ entry.normal) > PARALLEL_COSINE:
+            return np.array(entry.shift_mm)
+    return np.zeros(3)
+
+
+def _stand_in(frame: Frame, index: int, header: Dataset) -> Dataset:
+    """highdicom takes classic images of one series. A cine's may be frames, or of many series."""
+
+    def decimals(values: Array) -> list[str]:
+        return [format_number_as_ds(float(value)) for value in values]
+
+    sizes = np.linalg.norm(frame.voxel_to_patient[:3, :3], axis=0)
+    image = heritage.item(
+        SOPClassUID=MRImageStorage,
+        SOPInstanceUID=f"2.25.{index}",
+        SeriesInstanceUID="2.25.0",
+        Modality="MR",
+        Rows=frame.shape[0],
+        Columns=frame.shape[1],
+        PixelSpacing=decimals(sizes[:2]),
+        SliceThickness=decimals(sizes)[2],
+        ImagePositionPatient=decimals(frame.voxel_to_patient[:3, 3]),
+        ImageOrientationPatient=decimals((frame.voxel_to_patient[:3, :3] / sizes).T[1::-1].ravel()),
+    )
+    image.update(header)
+    return image
+
+
+def same_grids(frames: Sequence[Frame]) -> list[list[Frame]]:
+    """A Segmentation has one size, spacing and direction of frame."""
+    grids: dict[tuple[float, ...], list[Frame]] = {}
+    for frame in frames:
+        key = (*frame.shape, *frame.voxel_to_patient[:3, :2].round(3).ravel())
+        grids.setdefault(key, []).append(frame)
+    return list(grids.values())
+
+
+def segmentation(
+    labeller: Labeller,
+    phase: int,
+    frames: Sequence[Frame],
+    shifts: Sequence[SliceShift],
+    header: Dataset,
+    *,
+    series_uid: str,
+    number: int,
+) -> Dataset:
+    """On frames of one grid."""
+    labels = [
+        labeller.labels(phase, f.voxel_to_patient, (*f.shape, 1), -_shift_mm(f, shifts)[None])
+        for f in frames
+    ]
+    images = [_stand_in(frame, index, header) for index, frame in enumerate(frames)]
+    for image in images:
+        image.ImageOrientationPatient = images[0].ImageOrientationPatient
+    made = Segmentation(
+        images,
+        np.equal(labels, (WALL, CAVITY)),
+        "BINARY",
+        heritage.segments(),
+        series_instance_uid=series_uid,
+        series_number=9001,
+        sop_instance_uid=heritage.new_uid(),
+        instance_number=number,
+        content_label=f"PHASE_{phase:03d}",
+        series_description="myofield left ventricle",
+        **heritage.EQUIPMENT,
+    )
+    real = {image.SOPInstanceUID: frame for image, frame in zip(images, frames, strict=True)}
+    cited = [
+        source
+        for groups in made.PerFrameFunctionalGroupsSequence
+        for derivation in groups.DerivationImageSequence
+        for source in derivation.SourceImageSequence
+    ]
+    for source in (*cited, *made.get("SourceImageSequence", ())):
+        if frame := real.get(source.ReferencedSOPInstanceUID):  # an item may be shared
+            source.update(heritage.reference(frame.dataset, frame.number))
+    made.ReferencedSeriesSequence = heritage.referenced_series(frame.dataset for frame in frames)
+    return made

@@ -1,0 +1,53 @@
+"""One phase as one file."""
+
+from pathlib import Path
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.read.nifti import RAS_TO_LPS
+from myofield.study import PointKind, PointSet
+
+CONTOUR_TYPES = {
+    PointKind.ENDOCARDIUM: "SAX_LV_ENDOCARDIAL",
+    PointKind.EPICARDIUM: "SAX_LV_EPICARDIAL",
+}
+
+
+def write_ply(path: Path, vertices_mm: Array, faces: Array) -> None:
+    """Binary PLY. The comment tells 3D Slicer which patient frame the mesh is in."""
+    header = (
+        "ply\nformat binary_little_endian 1.0\ncomment SPACE=LPS\n"
+        f"element vertex {len(vertices_mm)}\nproperty float x\nproperty float y\nproperty float z\n"
+        f"element face {len(faces)}\nproperty list uchar int vertex_indices\nend_header\n"
+    )
+    rows = np.empty(len(faces), [("count", "u1"), ("corners", "<i4", 3)])
+    rows["count"], rows["corners"] = 3, faces
+    path.write_bytes(header.encode() + vertices_mm.astype("<f4").tobytes() + rows.tobytes())
+
+
+def write_stl(path: Path, vertices_mm: Array, faces: Array) -> None:
+    """Binary STL, whose header says the same."""
+    import trimesh
+
+    content = trimesh.exchange.stl.export_stl(trimesh.Trimesh(vertices_mm, faces, process=False))
+    path.write_bytes(b"myofield SPACE=LPS".ljust(80) + content[80:])
+
+
+def write_nifti(path: Path, values: Array, voxel_to_patient: Array) -> None:
+    import nibabel
+
+    image = nibabel.Nifti1Image(values, RAS_TO_LPS @ voxel_to_patient)
+    image.header.set_xyzt_units("mm")
+    nibabel.save(image, path)
+
+
+def write_guide_points(path: Path, points: PointSet, phase: int) -> None:
+    """Short-axis contours in biv-me's format, which `read_study` takes back."""
+    columns = (np.asarray(a).tolist() for a in (points.points_mm, points.kinds, points.slice_ids))
+    rows = (
+        f"{x:.3f}\t{y:.3f}\t{z:.3f}\t{CONTOUR_TYPES[kind]}\t{slice_id}\t1.0\t{phase}\n"
+        for (x, y, z), kind, slice_id in zip(*columns, strict=True)
+    )
+    header = "x\ty\tz\tcontour type\tsliceID\tweight\ttime frame\n"
+    path.write_text(header + "".join(rows), encoding="utf-8")

@@ -1,0 +1,160 @@
+"""The DICOM that we write, and segmentations as input."""
+
+import io
+import shutil
+
+import grpc
+import highdicom
+import numpy as np
+import pydicom
+import pytest
+import trimesh
+
+from benchmarks import metrics
+from myofield import InputError, read_study, write_reconstruction
+from myofield.bench.phantom import dicom_of
+from myofield.service.wire import decode_response
+from myofield.v1 import reconstruction_pb2 as pb
+from myofield.v1 import reconstruction_pb2_grpc as rpc
+from myofield_training.slicing import planned_stack
+from tests import hearts, scans
+from tests.scans import errors_in
+
+
+@pytest.fixture(scope="module")
+def results(from_dicom, tmp_path_factory):
+    write_reconstruction(from_dicom[1], folder := tmp_path_factory.mktemp("results"))
+    return folder / "dicom-results"
+
+
+def test_every_file_validates(results):
+    assert len(list(results.iterdir())) == 9
+    assert not errors_in(results)
+
+
+def test_the_report_holds_the_numbers_by_their_codes(results, from_dicom):
+    report = from_dicom[1].report
+    (group,) = highdicom.sr.srread(
+        results / "measurements.dcm"
+    ).content.get_image_measurement_groups()
+    found = {own.name.value: own.value for own in group.get_measurements()}
+    numbers = report.edv_ml, report.esv_ml, report.ef_percent, report.mass_g
+    expected = dict(zip(("18026-5", "18148-7", "70822001", "18087-7"), numbers, strict=True))
+    assert found == pytest.approx(expected, abs=0.051)
+
+
+def test_a_surface_is_the_mesh(results, from_dicom):
+    dataset = pydicom.dcmread(results / "surface_002.dcm")
+    (surface,), result = dataset.SurfaceSequence, from_dicom[1]
+    points = np.frombuffer(surface.SurfacePointsSequence[0].PointCoordinatesData, "<f4")
+    faces = np.frombuffer(
+        surface.SurfaceMeshPrimitivesSequence[0].LongTrianglePointIndexList, "<u4"
+    )
+    assert np.array_equal(points, result.vertices_mm[2].ravel())
+    assert np.array_equal(faces - 1, result.faces.ravel())
+    assert dataset.FrameOfReferenceUID == result.source.instances[0].FrameOfReferenceUID
+
+
+def test_a_segmentation_overlays_a_slice_where_it_was_acquired(reconstructor, tmp_path):
+    shifts_mm = np.zeros((32, 3))
+    shifts_mm[6] = 9, -6, 0
+    stacks = planned_stack(hearts.ed_and_es(seed=1), shifts_mm=shifts_mm)
+    datasets = dicom_of(scans.oblique_images(stacks))
+    result = reconstructor.reconstruct(read_study(scans.saved(datasets, tmp_path / "in")))
+    write_reconstruction(result, tmp_path)
+    assert max(np.linalg.norm(own.shift_mm) for own in result.report.slice_shifts) > 8
+
+    image, made = (
+        datasets[2 * 6 + 1],
+        highdicom.seg.segread(tmp_path / "dicom-results/segmentation_001.dcm"),
+    )
+    wall, cavity = made.get_pixels_by_source_instance([image.SOPInstanceUID])[0].transpose(2, 0, 1)
+    assert np.mean(image.pixel_array[cavity > 0] > 400) > 0.93
+    assert np.mean(np.abs(image.pixel_array[wall > 0] - 130.0) < 90) > 0.75
+
+
+@pytest.mark.parametrize("with_images", [False, True])
+def test_our_segmentations_read_back_as_the_same_heart(
+    reconstructor, from_dicom, results, with_images
+):
+    folder, expected = from_dicom
+    study = read_study(results, *[folder] * with_images)
+    assert not study.needs_segmenting
+    assert bool(study.source.frames) == with_images
+    hearts.assert_like(reconstructor.reconstruct(study), expected, mm=0.5, share=0.04)
+
+
+def test_results_beside_their_images_are_not_taken_as_input(from_dicom, tmp_path):
+    folder = shutil.copytree(from_dicom[0], tmp_path / "study")
+    write_reconstruction(from_dicom[1], folder / "out")
+    assert read_study(folder).needs_segmenting
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+def test_untidy_enhanced_sources_give_valid_results(reconstructor, cine, tmp_path):
+    flaws = {"PatientBirthDate": "00000000", "StudyDate": "20120000", "PatientSex": "male"}
+    name = {"SpecificCharacterSet": "ISO_IR 100", "PatientName": "Phantôme^Généré"}
+    datasets = scans.copies(dicom_of(cine), StudyInstanceUID="1.2.03.4", **flaws, **name)
+    for dataset in datasets[20:24]:
+        scans.set_pixels(dataset, np.pad(dataset.pixel_array, (0, 8)))
+    files = [scans.enhanced(part) for part in (datasets[:20], datasets[20:24], datasets[24:])]
+    result = reconstructor.reconstruct(read_study(scans.saved(files, tmp_path / "in")), phases=6)
+    write_reconstruction(result, tmp_path)
+
+    written = sorted((tmp_path / "dicom-results").glob("segmentation*"))
+    assert len(written) == 2 * sum(phase >= 0 for phase in result.report.input_phases)
+    made = pydicom.dcmread(written[0])
+    assert (made.StudyInstanceUID, made.PatientName) == ("1.2.03.4", name["PatientName"])
+    cited = made.PerFrameFunctionalGroupsSequence[0].DerivationImageSequence[0].SourceImageSequence
+    assert cited[0].ReferencedFrameNumber % 4 == 1 + result.report.input_phases[0]
+    assert not errors_in(tmp_path / "dicom-results")
+
+
+def outlines(datasets, phase, surface):
+    """A generated surface's cuts at one of two phases, each with its image."""
+    grid = hearts.ed_and_es()[phase, surface]
+    found = []
+    for image in datasets[phase::2]:
+        height = (np.linalg.inv(scans.TO_PATIENT) @ [*image.ImagePositionPatient, 1])[2]
+        if grid[0, :, 2].max() < height < grid[-1, :, 2].min():
+            ring = [
+                [np.interp(height, line[:, 2], x) for x in line.T] for line in grid.swapaxes(0, 1)
+            ]
+            found.append((trimesh.transform_points(ring, scans.TO_PATIENT), image))
+    return found
+
+
+@pytest.mark.parametrize("names", [("LV Epi", "LV Endo"), ("ROI-1", "ROI-2")])
+def test_a_structure_set_replaces_the_images(reconstructor, stacks, tmp_path, names):
+    datasets = dicom_of(scans.oblique_images(stacks))
+    drawn = {
+        names[0]: outlines(datasets, 0, 1),
+        names[1]: outlines(datasets, 0, 0) + outlines(datasets, 1, 0),
+    }
+    scans.saved([*datasets, scans.structure_set(datasets[0], drawn)], tmp_path)
+    result = reconstructor.reconstruct(read_study(tmp_path))
+    assert not result.contours
+    assert result.report.cavity_ml == pytest.approx(hearts.cavity_ml(hearts.ed_and_es()), abs=3)
+    middle = np.concatenate([points for points, _ in drawn[names[0]][1:-1]])
+    assert metrics.distances(middle, metrics.meshes(result)[0]).mean() < 0.8
+
+
+def test_two_phases_in_one_object_need_their_images(stacks, tmp_path):
+    datasets = dicom_of(scans.oblique_images(stacks))
+    drawn = {"endo": outlines(datasets, 0, 0) + outlines(datasets, 1, 0)}
+    with pytest.raises(InputError, match="drawn twice"):
+        read_study(scans.saved([scans.structure_set(datasets[0], drawn)], tmp_path))
+
+
+def test_dicom_in_and_out_as_bytes_over_grpc(address, from_dicom):
+    folder, expected = from_dicom
+    study = pb.Study(dicom_instances=[file.read_bytes() for file in folder.iterdir()])
+    with grpc.insecure_channel(address, [("grpc.max_receive_message_length", -1)]) as channel:
+        call = rpc.ReconstructionServiceStub(channel).Reconstruct
+        response = call(pb.ReconstructRequest(study=study))
+        with pytest.raises(grpc.RpcError) as refusal:
+            call(pb.ReconstructRequest(study=pb.Study(dicom_instances=[bytes(folder)])))
+    assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+    assert decode_response(response).report == expected.report
+    kinds = [pydicom.dcmread(io.BytesIO(own.content)).Modality for own in response.dicom_results]
+    assert kinds == ["SEG"] * 8 + ["SR"]

@@ -1,0 +1,92 @@
+"""From images to meshes, on a phantom."""
+
+import numpy as np
+import pytest
+
+from myofield import Client, Image, InputError, read_study, write_reconstruction
+from myofield.segment.rings import Ring
+from myofield.segment.vetting import believed, steadied
+from myofield.write.formats import write_nifti
+from tests import hearts, scans
+
+
+def truth():
+    return hearts.cycle(seed=1)[::2] @ scans.TO_PATIENT[:3, :3].T + scans.TO_PATIENT[:3, 3]
+
+
+def test_the_phantoms_heart_is_found(from_dicom):
+    _, result = from_dicom
+    assert hearts.error_mm(result, truth()) < 2
+    assert result.report.cavity_ml == pytest.approx(hearts.cavity_ml(truth()), abs=15)
+
+
+def test_nifti_gives_the_same_with_any_axes_and_scale(reconstructor, cine, from_dicom, tmp_path):
+    pixels = np.stack([own.pixels for own in cine], axis=-1).transpose(2, 1, 0, 3)[::-1] * 0.37 - 9
+    affine = cine[0].voxel_to_patient[:, [2, 1, 0, 3]] @ np.diag([-1, 1, 1, 1])
+    affine[:, 3] -= (len(pixels) - 1) * affine[:, 0]
+    write_nifti(tmp_path / "cine.nii", pixels.astype("f4"), affine)
+    hearts.assert_like(reconstructor.reconstruct(read_study(tmp_path)), from_dicom[1], mm=0.1)
+
+
+def test_a_server_gives_the_same_and_the_client_keeps_the_source(address, from_dicom):
+    folder, expected = from_dicom
+    with Client(address) as client:
+        result = client.reconstruct(read_study(folder))
+    assert result.report == expected.report
+    assert np.array_equal(result.contours[1].points_mm, expected.contours[1].points_mm)
+    assert result.source
+
+
+def test_the_fitted_contours_can_be_sent_back(reconstructor, from_dicom, tmp_path):
+    write_reconstruction(from_dicom[1], tmp_path)
+    again = reconstructor.reconstruct(read_study(tmp_path / "fitted-contours"))
+    hearts.assert_like(again, from_dicom[1], mm=0.15, share=0.01)
+
+
+def test_a_ruined_slice_is_outvoted(reconstructor, cine, from_dicom):
+    pixels = [own.pixels.copy() for own in cine]
+    pixels[0][..., 6] = np.random.default_rng(0).integers(600, size=(256, 256))
+    pixels[1][..., 5] = 0
+    study = scans.study_of([Image(own, cine[0].voxel_to_patient) for own in pixels])
+    hearts.assert_like(reconstructor.reconstruct(study), from_dicom[1], mm=0.5, share=0.05)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lambda pixels: 0 * pixels,
+        lambda pixels: np.random.default_rng(0).integers(600, size=pixels.shape),
+        lambda pixels: pixels[..., [0] * 9],
+        lambda pixels: pixels[..., [6] * 9],
+    ],
+    ids=["black", "noise", "a chest", "a tube"],
+)
+def test_images_with_no_heart_give_no_mesh(reconstructor, cine, content):
+    images = [Image(content(own.pixels), own.voxel_to_patient) for own in cine[:2]]
+    with pytest.raises(InputError, match=r"no left ventricle was found|do not narrow"):
+        reconstructor.reconstruct(scans.study_of(images))
+
+
+def test_a_volume_is_not_segmented(reconstructor, cine):
+    with pytest.raises(InputError, match="3D volume"):
+        reconstructor.reconstruct(scans.study_of([Image(cine[0].pixels, np.eye(4))]))
+
+
+def ring(confidence=0.97, enclosed=1, offset_mm=0):
+    return Ring(None, 2000, np.array([offset_mm, 0]), confidence, enclosed)
+
+
+def test_only_rings_that_belong_together_are_believed():
+    atrium, open_base, doubtful, stomach = (
+        ring(0.9, 0.2),
+        ring(0.85, 0.6),
+        ring(0.6),
+        ring(offset_mm=45),
+    )
+    rings = [atrium, open_base, ring(), ring(), doubtful, ring(), ring(0.8, 0), stomach]
+    assert believed(rings).tolist() == [0, 1, 1, 1, 0, 1, 1, 0]
+
+
+def test_a_slice_does_not_flicker():
+    kept = np.array([1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 1, 0, 0, 0, 1, 1], bool)[:, None]
+    assert steadied(kept, [[ring()]] * 16).ravel().tolist() == [1] * 6 + [0] * 8 + [1] * 2
