@@ -67,6 +67,24 @@ def test_images_with_no_heart_give_no_mesh(reconstructor, cine, content):
         reconstructor.reconstruct(scans.study_of(images))
 
 
+def test_what_does_not_beat_is_no_heart(reconstructor, cine):
+    with pytest.raises(InputError, match="does not beat"):
+        reconstructor.reconstruct(scans.study_of(cine[:1] * 3))
+
+
+def test_slices_that_cut_ellipses_are_no_short_axis(reconstructor, cine):
+    stretch = np.diag([1.4, 0.82, 1, 1])
+    images = [Image(own.pixels, own.voxel_to_patient @ stretch) for own in cine]
+    with pytest.raises(InputError, match="short-axis"):
+        reconstructor.reconstruct(scans.study_of(images))
+
+
+def test_ct_is_not_taken_for_mr(cine, tmp_path):
+    write_nifti(tmp_path / "ct.nii", cine[0].pixels.astype("i2") - 1024, cine[0].voxel_to_patient)
+    with pytest.raises(InputError, match="CT"):
+        read_study(tmp_path)
+
+
 def test_a_volume_is_not_segmented(reconstructor, cine):
     with pytest.raises(InputError, match="3D volume"):
         reconstructor.reconstruct(scans.study_of([Image(cine[0].pixels, np.eye(4))]))

@@ -56,7 +56,7 @@ def _uid(*parts: object) -> str:
 
 def dicom_of(images: Sequence[Image]) -> list[Dataset]:
     """One series of classic instances, slice by slice."""
-    datasets = []
+    datasets: list[Dataset] = []
     for k in range(images[0].pixels.shape[2]):
         for phase, image in enumerate(images):
             affine, dataset = image.voxel_to_patient, Dataset()

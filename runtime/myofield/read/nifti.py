@@ -18,6 +18,7 @@ MM_PER_UNIT = {1: 1000.0, 3: 0.001}
 SAME_VIEW_COSINE = 0.999
 LEAST_CHANGE_IN_IMAGES = 0.6
 """The share of voxels that differ from their neighbour. In a label map only edges do."""
+AIR_HU = -900
 
 Grid = LabelMap | Image
 
@@ -54,6 +55,8 @@ def _frames(image: Any) -> list[Grid]:
     if volume.dtype.kind not in "iuf":
         raise InputError("its voxels are colours or complex numbers")
     kind, affine = Image if _is_image(volume) else LabelMap, _voxel_to_patient(image.header)
+    if kind is Image and volume.min() < AIR_HU:
+        raise InputError("its values are CT's, and only MR is segmented: give its label map")
     return [kind(volume[..., frame], affine) for frame in range(volume.shape[3])]
 
 

@@ -1,16 +1,18 @@
 """Short-axis MR images to label maps."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
+from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.crop_space import CAVITY, WALL
 from myofield.errors import InputError
 from myofield.segment.crops import Crop, Slice, classify
 from myofield.segment.rings import Ring, find_ring
 from myofield.segment.search import locate
-from myofield.segment.vetting import believed, steadied
+from myofield.segment.vetting import believed, check_ventricle, steadied
 from myofield.slices import LEAST_SLICES, PARALLEL_COSINE, plane_axes, slice_axis
 from myofield.study import LabelMap, Labels, Phase, Study, check_size
 
@@ -51,8 +53,9 @@ def segment(backend: Backend, study: Study) -> Study:
     crops = [[Crop(own, axes, centre_mm) for own in stack] for stack in stacks]
     found = iter(classify(backend, [crop for own in crops for crop in own], find_ring))
     rings = [[next(found) for _ in own] for own in crops]
-    kept = [believed(own) if own else [] for own in rings]
+    kept: Array = [believed(own) if own else [] for own in rings]
     if len({len(own) for own in rings}) == 1:
         kept = steadied(np.array(kept), rings)
+    check_ventricle([list(compress(*own)) for own in zip(rings, kept, strict=True) if own[0]])
     phases = (Phase(tuple(map(_label_map, *own))) for own in zip(crops, rings, kept, strict=True))
     return replace(study, phases=tuple(phases), labels=Labels(WALL, CAVITY))

@@ -8,6 +8,7 @@ from scipy import ndimage
 from myofield.arrays import Array
 from myofield.crop_space import CAVITY, PIXEL_MM, SIDE, WALL
 
+SECOND_CAVITY_SHARE = 0.3
 CENTRALITY = np.exp(-(((np.indices((SIDE, SIDE)) - SIDE / 2) * PIXEL_MM / 40) ** 2).sum(axis=0))
 
 
@@ -21,21 +22,36 @@ class Ring(NamedTuple):
     """The mean probability that its pixels are the left ventricle's."""
     enclosed: float
     """The share of the cavity's edge that has wall beside it; 0 with no cavity."""
+    elongation: float = 1
+    """Its length over its width."""
+
+
+def _most_central(mask: Array) -> Array:
+    pieces, count = ndimage.label(mask)
+    if count < 2:
+        return mask
+    return pieces == 1 + np.bincount(pieces.ravel(), CENTRALITY.ravel())[1:].argmax()
 
 
 def find_ring(shares: Array) -> Ring:
     """From probabilities (classes, SIDE, SIDE)."""
     left = shares[WALL] + shares[CAVITY]
-    pieces, count = ndimage.label(left > 0.5)
-    if not count:
+    if not (piece := _most_central(left > 0.5)).any():
         return Ring(np.zeros(left.shape, np.uint8), 0, np.zeros(2), 0, 0)
-    piece = pieces == 1 + np.bincount(pieces.ravel(), CENTRALITY.ravel())[1:].argmax()
-    cavity = piece & (shares[CAVITY] > shares[WALL])
+    blood = piece & (shares[CAVITY] > shares[WALL])
+    cavity = _most_central(blood)
+    if (other := blood & ~cavity).sum() > SECOND_CAVITY_SHARE * cavity.sum():
+        # The right ventricle was taken for a left one. The septum is ours, and its free wall not.
+        to_ours, to_other = map(ndimage.distance_transform_edt, (~cavity, ~other))
+        piece &= to_ours < 5 * to_other
     beside = ndimage.binary_dilation(cavity) & ~cavity
+    pixels = np.argwhere(piece)
+    narrow, wide = np.linalg.eigvalsh(np.cov(pixels.T, bias=True)) + 1
     return Ring(
         np.where(cavity, CAVITY, WALL * piece).astype(np.uint8),
         PIXEL_MM**2 * piece.sum(),
-        PIXEL_MM * (np.argwhere(piece).mean(axis=0) - (SIDE - 1) / 2),
+        PIXEL_MM * (pixels.mean(axis=0) - (SIDE - 1) / 2),
         float(left[piece].mean()),
         piece[beside].sum() / max(beside.sum(), 1),
+        np.sqrt(wide / narrow),
     )

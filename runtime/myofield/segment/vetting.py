@@ -3,9 +3,11 @@
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.crop_space import CAVITY
 from myofield.errors import InputError
 from myofield.segment.rings import Ring
 from myofield.segment.search import NO_HEART
+from myofield.slices import LEAST_SLICES
 
 SURE, WHOLE = 0.9, 0.9
 """The confidence and the enclosure of a ring that the others are judged by."""
@@ -13,6 +15,10 @@ LEAST_CONFIDENCE = 0.75
 LEAST_AREA_MM2 = 40
 LEAST_SURE_RINGS = 2
 LEAST_CINE_PHASES = 15
+MOST_ELONGATION = 1.5
+"""Of the usual ring. In short axis it is about 1.1, and 1.4 with a flattened septum."""
+LEAST_BEAT = 0.04
+"""Of the cavity. A failing heart ejects a tenth, and a cyst or the stomach nothing."""
 FARTHEST_MM = 20
 """From one ring's middle to the next slice's."""
 LEAST_ENCLOSED = 0.35
@@ -61,3 +67,16 @@ def steadied(kept: Array, rings: list[list[Ring]]) -> Array:
         ]
     )
     return (votes > 2) & (kept | usable)
+
+
+def check_ventricle(phases: list[list[Ring]]) -> None:
+    """Raise unless the believed rings of all phases are a beating ventricle in short axis."""
+    sure = [[r for r in own if r.confidence > SURE and r.enclosed > WHOLE] for own in phases]
+    if max(map(len, sure)) < LEAST_SLICES:
+        raise InputError(NO_HEART)
+    fullest = max(sure, key=lambda own: sum(ring.area_mm2 for ring in own))
+    if np.median([ring.elongation for ring in fullest]) > MOST_ELONGATION:
+        raise InputError("the slices cut the ventricle obliquely: they must be short-axis slices")
+    sizes = [sum(np.count_nonzero(ring.labels == CAVITY) for ring in own) for own in phases]
+    if len(sizes) > 1 and min(sizes) > (1 - LEAST_BEAT) * max(sizes):
+        raise InputError("no left ventricle was found in the images: the likeliest does not beat")
