@@ -166,7 +166,10 @@ def test_the_series_are_listed(datasets, tmp_path):
 @pytest.mark.parametrize(
     "syntax", ["JPEGLosslessProcess14_1", "JPEGLSLossless", "JPEG2000Lossless", "RLELossless"]
 )
-def test_compressed_pixels(datasets, small, tmp_path, syntax):
+@pytest.mark.parametrize("signed", [False, True])
+def test_compressed_pixels(datasets, small, tmp_path, syntax, signed):
+    for dataset in datasets if signed else ():
+        set_pixels(dataset, dataset.pixel_array.astype("i2") - 50)
     for file in saved(datasets, tmp_path).iterdir():
         reader, change, writer = gdcm.ImageReader(), gdcm.ImageChangeTransferSyntax(), gdcm.Writer()
         reader.SetFileName(str(file))

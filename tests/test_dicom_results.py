@@ -92,7 +92,11 @@ def test_results_beside_their_images_are_not_taken_as_input(from_dicom, tmp_path
 
 @pytest.mark.filterwarnings("ignore:Invalid value")
 def test_untidy_enhanced_sources_give_valid_results(reconstructor, cine, tmp_path):
-    flaws = {"PatientBirthDate": "00000000", "StudyDate": "20120000", "PatientSex": "male"}
+    flaws = {
+        "PatientBirthDate": "00000000",
+        "StudyDate": "20120000",
+        "PatientSex": "male",
+    }
     name = {"SpecificCharacterSet": "ISO_IR 100", "PatientName": "Phantôme^Généré"}
     datasets = scans.copies(dicom_of(cine), StudyInstanceUID="1.2.03.4", **flaws, **name)
     for dataset in datasets[20:24]:

@@ -16,6 +16,8 @@ MOST_VIEWS = 64
 MOST_SLICES = 2048
 MOST_INSTANCES = 20_000
 FARTHEST_MM = 100_000
+LABEL_ROUNDING = 0.01
+"""How far from a whole number a label that was stored as a real one may lie."""
 
 
 class PointKind(IntEnum):
@@ -93,7 +95,7 @@ class LabelMap:
     def __post_init__(self) -> None:
         labels = np.asarray(self.labels)
         affine = _grid_matrix(labels.shape, self.voxel_to_patient, "a label map")
-        if labels.dtype.kind == "f" and (np.abs(labels - np.rint(labels)) < 1e-2).all():
+        if labels.dtype.kind == "f" and (np.abs(labels - np.rint(labels)) < LABEL_ROUNDING).all():
             labels = np.rint(labels)
         elif labels.dtype.kind not in "iub":
             raise InputError(

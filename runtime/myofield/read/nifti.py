@@ -10,13 +10,14 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.errors import InputError
-from myofield.study import Image, LabelMap, Phase, check_size
+from myofield.study import LABEL_ROUNDING, Image, LabelMap, Phase, check_size
 
 RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}
 """By NIfTI's code for the unit of length: metres and microns. Any other is taken as mm."""
 SAME_VIEW_COSINE = 0.999
-LEAST_CHANGE_IN_IMAGES = 0.6
+FEWEST_GREYS = 20
+LEAST_CHANGE_IN_IMAGES = 0.3
 """The share of voxels that differ from their neighbour. In a label map only edges do."""
 AIR_HU = -900
 
@@ -38,14 +39,15 @@ def _voxel_to_patient(header: Any) -> Array:
 
 
 def _is_image(volume: Array) -> bool:
+    """By many values, which change from voxel to voxel."""
     rows = np.moveaxis(volume, int(np.argmax(volume.shape[:3])), 0)[
         ..., :: volume.shape[3] // 3 + 1
     ]
-    here, there = rows[:-1:4], rows[1::4]
-    lit = here > rows.min()
-    return (
-        np.abs(here[lit] - there[lit].astype(float)) > 1e-5
-    ).sum() > LEAST_CHANGE_IN_IMAGES * lit.sum()
+    pairs = np.stack([rows[:-1:4], rows[1::4]])
+    if pairs.dtype.kind == "f" and (np.abs(pairs - pairs.round()) < LABEL_ROUNDING).all():
+        pairs = pairs.round()
+    here, there = pairs[:, pairs[0] > pairs.min(initial=rows.max())]
+    return len(np.unique(here)) > FEWEST_GREYS and np.mean(here != there) > LEAST_CHANGE_IN_IMAGES
 
 
 def _frames(image: Any) -> list[Grid]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from pydicom import Dataset
-from pydicom.pixels import pixel_array
+from pydicom import Dataset, uid
+from pydicom.pixels import get_decoder, pixel_array
 
 from myofield.arrays import Array
 from myofield.read.dicom.instances import name_of, reading
@@ -13,6 +13,14 @@ from myofield.sources import Frame
 from myofield.study import check_size
 
 USUAL_THICKNESS_MM = 8.0
+DECODERS = {
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "pyjpegls"),
+    **dict.fromkeys((uid.JPEG2000, uid.JPEG2000Lossless), "pillow"),
+    **dict.fromkeys((uid.JPEGLossless, uid.JPEGLosslessSV1), "myofield"),
+}
+"""Named, so that what else is installed makes no difference."""
+for _syntax in (uid.JPEGLossless, uid.JPEGLosslessSV1):
+    get_decoder(_syntax).add_plugin("myofield", (f"{__package__}.lossless_jpeg", "decode"))
 
 
 def attribute(dataset: Dataset, number: int | None, group: str, keyword: str) -> Any:
@@ -67,7 +75,9 @@ def check_pixel_count(frames: Sequence[Frame]) -> None:
 def stored_values(frame: Frame) -> Array:
     """(rows, columns)"""
     with reading(name_of(frame.dataset)):
-        return pixel_array(frame.dataset, index=(frame.number or 1) - 1).reshape(frame.shape)
+        index = (frame.number or 1) - 1
+        plugin = DECODERS.get(frame.dataset.file_meta.TransferSyntaxUID, "")
+        return pixel_array(frame.dataset, index=index, decoding_plugin=plugin).reshape(frame.shape)
 
 
 def brightness(frame: Frame) -> Array:
