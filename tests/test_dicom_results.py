@@ -69,8 +69,11 @@ def test_a_segmentation_overlays_a_slice_where_it_was_acquired(reconstructor, tm
         highdicom.seg.segread(tmp_path / "dicom-results/segmentation_001.dcm"),
     )
     wall, cavity = made.get_pixels_by_source_instance([image.SOPInstanceUID])[0].transpose(2, 0, 1)
-    assert np.mean(image.pixel_array[cavity > 0] > 400) > 0.93
-    assert np.mean(np.abs(image.pixel_array[wall > 0] - 130.0) < 90) > 0.75
+    before = (np.array(wall.shape) - stacks[1].labels.shape[:2]) // 2
+    for found, least in ((cavity, 3), (wall | cavity, 2)):
+        drawn = np.argwhere(stacks[1].labels[..., 6] >= least) + before
+        np.testing.assert_allclose(np.argwhere(found).mean(axis=0), drawn.mean(axis=0), atol=1)
+        assert np.count_nonzero(found) == pytest.approx(len(drawn), rel=0.25)
 
 
 @pytest.mark.parametrize("with_images", [False, True])

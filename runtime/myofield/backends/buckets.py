@@ -14,7 +14,7 @@ BUCKETS: dict[str, tuple[Size, ...]] = {
     "shape": ((1, 2048), (1, 32768)),
     "shape_gradient": ((1, 8192),),
     "motion": ((32, 1024),),
-    "motion_inverse": ((2, 16384), (8, 16384)),
+    "motion_inverse": ((2, 9216), (8, 9216)),
     "motion_gradient": ((2, 1024), (32, 256), (32, 1024)),
     "fit_gradient": ((2, 1024), (8, 256), (8, 1024)),
     "segment": ((1, 32),),

@@ -8,8 +8,8 @@ from myofield.arrays import Array, lengths
 from myofield.backends.interface import Backend
 from myofield.ed_space import BASE, BASE_Z, ENDO, EPI
 
-STEP = 0.05
-"""In ED-space units, about 2 mm in an adult."""
+STEP = 0.06
+"""In ED-space units, about 2.4 mm in an adult."""
 REFINEMENT = 3
 HALF_WIDTH, FLOOR_Z = 1.35, -1.4
 """Room for an aneurysm, or an apex well off the axis."""
