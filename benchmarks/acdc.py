@@ -41,6 +41,13 @@ def _centred_dice(found: Array, drawn: Array) -> float:
     return metrics.dice(ndimage.shift(found * 1.0, there - here, order=1) > 0.5, drawn)
 
 
+def _enclosed_ml(mesh: trimesh.Trimesh) -> float:
+    """What the wall rings in cuts along z, in voxels of 1 mm."""
+    affine = trimesh.transformations.translation_matrix(mesh.bounds[0] - 1.5)
+    wall = voxels_within(mesh.vertices, mesh.faces, affine, tuple(mesh.extents.astype(int) + 4))
+    return np.count_nonzero(ndimage.binary_fill_holes(wall, axes=(0, 1)) & ~wall) / 1000
+
+
 def clinical_numbers(report: Report, stacks: list[LabelMap]) -> Array:
     """`NUMBERS` (2, 3), as reconstructed and by slice summation."""
     voxel_ml = abs(np.linalg.det(stacks[0].voxel_to_patient)) / 1000
@@ -90,6 +97,7 @@ def score(reconstructor: Reconstructor, patient: int) -> tuple[Row, Array]:
     row |= {
         f"error in {n}": e for n, e in zip(NUMBERS, np.abs(numbers[0] - numbers[1]), strict=True)
     }
+    row["EDV against the mesh, %"] = 100 * abs(_enclosed_ml(meshes[0]) / report.cavity_ml[0] - 1)
     return row | {"sound": all(map(metrics.is_sound, meshes + bridged))}, numbers
 
 
@@ -117,7 +125,10 @@ def main(
     reconstructor = Reconstructor(bundle=bundle)
     rows, numbers = zip(*(score(reconstructor, patient) for patient in HELD_OUT), strict=True)
     diagnoses = [data.acdc_diagnoses()[patient] for patient in HELD_OUT]
-    worst = {name: (max if "error" in name else min)(row[name] for row in rows) for name in rows[0]}
+    worst = {
+        name: (min if "Dice" in name or name == "sound" else max)(row[name] for row in rows)
+        for name in rows[0]
+    }
     print_table("ACDC", by_diagnosis(rows) | {"all": mean_row(rows), "worst patient": worst})
     if plot:
         plot_agreement(np.array(numbers), diagnoses, plot)

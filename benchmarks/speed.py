@@ -35,13 +35,13 @@ def _server(backend: str) -> Iterator[tuple[str, int]]:
             process.terminate()
 
 
-def _served(study: Study, backend: str, calls: int) -> Row:
+def _served(study: Study | Path, backend: str, calls: int) -> Row:
     with _server(backend) as (address, process), Client(address) as client:
         seconds = time_calls(client, study, calls)["p50_ms"] / 1000
         return {"median, s": seconds, "server's peak, MB": peak_host_memory_mb(process)}
 
 
-def _interfaces(path: Path, study: Study, backend: str, calls: int) -> dict[str, Row]:
+def _interfaces(path: Path, study: Study | Path, backend: str, calls: int) -> dict[str, Row]:
     def command(option: str) -> Row:
         return {"median, s": median(time_command(path, option) for _ in range(COMMANDS))}
 
@@ -63,6 +63,9 @@ def main(
 ) -> None:
     study, backend = read_study(path), "cpu" if device == "cpu" else "auto"
     phases = len(study.phases)
+    if study.needs_segmenting:  # the baseline starts from contours, and here reading counts too
+        print_table("Interface", _interfaces(path, path, backend, calls))
+        return
     rows = _interfaces(path, study, backend, calls)
     baseline = time_baseline(phases, device)
     if device == "cpu":

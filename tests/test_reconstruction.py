@@ -146,6 +146,13 @@ def test_a_stack_that_may_stop_short_is_reported(reconstructor, stacks, clean):
     assert not clean.report.warnings
 
 
+def test_widely_spaced_slices_are_reported(reconstructor):
+    maps = planned_stack(hearts.ed_and_es(), spacing_mm=18)
+    assert "18 mm apart" in " ".join(
+        reconstructor.reconstruct(hearts.study_of(maps)).report.warnings
+    )
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_an_oblique_isotropic_volume(reconstructor, seed):
     walls = hearts.ed_and_es()[:1] @ Rotation.random(rng=seed).as_matrix()

@@ -73,7 +73,7 @@ def test_what_does_not_beat_is_no_heart(reconstructor, cine):
 
 
 def test_slices_that_cut_ellipses_are_no_short_axis(reconstructor, cine):
-    stretch = np.diag([1.4, 0.82, 1, 1])
+    stretch = np.diag([0.72, 1.45, 1, 1])
     images = [Image(own.pixels, own.voxel_to_patient @ stretch) for own in cine]
     with pytest.raises(InputError, match="short-axis"):
         reconstructor.reconstruct(scans.study_of(images))

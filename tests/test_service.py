@@ -44,9 +44,9 @@ def test_clients_at_once_get_the_result_of_one_in_process(client, stacks, clean)
 def test_every_option_crosses_the_wire(client, reconstructor, stacks):
     base = Plane((0, 0, hearts.ed_and_es()[0, :, -1, :, 2].mean()), (0, 0.1, 1))
     study = hearts.study_of(stacks, labels=Labels(2, 3), ed_phase=0, es_phase=1, base_plane=base)
-    result = client.reconstruct(study, phases=50)
+    result = client.reconstruct(study, phases=70)
     assert result.vertices_mm.nbytes > 4 * 2**20
-    assert_identical(result, reconstructor.reconstruct(study, phases=50))
+    assert_identical(result, reconstructor.reconstruct(study, phases=70))
 
 
 def test_a_request_over_four_megabytes(client):

@@ -18,6 +18,7 @@ LENGTH_RANGE_IN_RADII = (0.9, 4.5)
 OPEN_TAPER = 0.7
 """A last contour wider than this share of the widest is not near the apex."""
 TUBE_TAPER = 0.97
+WIDE_SPACING_MM = 13
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,11 @@ def _warnings(
         warnings.append(
             "The stack may not cover the apex: its last contour is wide, "
             "so the apex is extrapolated."
+        )
+    if stack.spacing_mm > WIDE_SPACING_MM and not study.base_plane:
+        warnings.append(
+            f"The slices are {stack.spacing_mm:.0f} mm apart, so the base, and with it each "
+            "volume, is known only to within a thick slice."
         )
     # The base is in the stack if a slice lies beyond the wall, or the wall leaves the top slice.
     heights, top = stack.height_mm[contours.short_axis], stack.order[-1]
