@@ -27,6 +27,7 @@ FIELD_GRAPHS = [graph for graph in GRAPHS if graph != "segment"]
 STORED_SIZE = (2, 9)
 CHECKED_SIZES = [(1, 1), (3, 64), (1, 1001)]
 """Phases and points. An exporter can fix a size silently, so none is the size it was traced at."""
+KINK_MARGIN, KINK_SEARCHES = 1e-5, 8
 HALF_CANDIDATES = ("shape", "motion_inverse")
 """They take most of the points. The solver's graph stays in FP32, as its normal equations must."""
 
@@ -50,11 +51,23 @@ def _random_inputs(
 
 
 def _vectors(checkpoint: Checkpoint, graph: str, size: tuple[int, int]) -> dict[str, Array]:
+    """At points that are clear of any ReLU's kink, where rounding would decide the gradient."""
     inputs = _random_inputs(checkpoint, graph, *size)
-    outputs = reference_outputs(
-        checkpoint, graph, {k: torch.from_numpy(v) for k, v in inputs.items()}
-    )
-    return inputs | {k: v.numpy() for k, v in zip(GRAPHS[graph].outputs, outputs, strict=True)}
+
+    def outputs(offset: float) -> list[Array]:
+        moved = inputs | {"points": inputs["points"] + np.float32(offset)}
+        tensors = {name: torch.from_numpy(value) for name, value in moved.items()}
+        return [output.numpy() for output in reference_outputs(checkpoint, graph, tensors)]
+
+    for _ in range(KINK_SEARCHES):
+        near = np.zeros(inputs["points"].shape[:2], bool)
+        for before, after in zip(outputs(-KINK_MARGIN), outputs(KINK_MARGIN), strict=True):
+            change = np.abs(after - before).reshape(*near.shape, -1).max(axis=2)
+            near |= change > TOLERANCE / 3 * np.abs(before).max()
+        if not near.any():
+            break
+        inputs["points"][near] += 0.01
+    return inputs | dict(zip(GRAPHS[graph].outputs, outputs(0), strict=True))
 
 
 def _to_onnx(checkpoint: Checkpoint, graph: str) -> onnx.ModelProto:
