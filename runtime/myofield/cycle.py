@@ -10,6 +10,11 @@ USUAL_ES_FRACTION = 0.37
 """Of the cycle, at a resting rate. Used when the input is only ED and ES."""
 
 
+def cyclic_distances(tau: Array, other_tau: Array) -> Array:
+    """(N, K): the shorter way round the cycle, from phases (N,) to phases (K,)."""
+    return np.abs((tau[:, None] - other_tau + 0.5) % 1 - 0.5)
+
+
 def cyclic_weights(tau: Array, known_tau: Array) -> Array:
     """(N, K): linear interpolation round the cycle, from phases (K,) to phases (N,)."""
     return np.transpose(

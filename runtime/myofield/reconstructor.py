@@ -12,7 +12,7 @@ from myofield.arrays import Array
 from myofield.backends import open_backend
 from myofield.bundle import DEFAULT_BUNDLE, load_bundle
 from myofield.contours import Contours, extract_contours
-from myofield.cycle import check_phase_count, even_phases
+from myofield.cycle import check_phase_count, cyclic_distances, even_phases
 from myofield.errors import InputError, TopologyError
 from myofield.fit import Fit, fit
 from myofield.measure import DENSITY_G_PER_ML, Volumes, extreme_phases, measure_volumes
@@ -134,7 +134,7 @@ class Reconstructor:
         es: int | None,
     ) -> Report:
         cavity_ml = volumes.cavity_ml.tolist()
-        same = np.abs((tau[:, None] - registration.timing.tau + 0.5) % 1 - 0.5) < 1e-6
+        same = cyclic_distances(tau, registration.timing.tau) < 1e-6
         return Report(
             edv_ml=cavity_ml[ed],
             esv_ml=None if es is None else cavity_ml[es],

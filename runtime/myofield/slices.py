@@ -18,6 +18,18 @@ def plane_axes(normal: Array) -> Array:
     return np.stack([first, np.cross(normal, first)])
 
 
+def best_normal(points: Array) -> Array:
+    """(3,), of the least-squares plane through points (N, 3), in either direction."""
+    offsets = points - points.mean(axis=0)
+    return np.linalg.eigh(offsets.T @ offsets)[1][:, 0]
+
+
+def slice_normal(voxel_to_patient: Array, axis: int = 2) -> Array:
+    """(3,), of a grid's slices along `axis`."""
+    normal = np.cross(*np.delete(voxel_to_patient[:3, :3].T, axis, 0))
+    return normal / np.linalg.norm(normal)
+
+
 def slice_axis(shape: tuple[int, ...], voxel_to_patient: Array) -> int | None:
     """The axis along which a grid's slices follow one another; None for a volume."""
     if 1 in shape:

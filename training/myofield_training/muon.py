@@ -1,7 +1,6 @@
 """Muon (Jordan et al., 2024): momentum, made orthogonal before it is applied.
 
-It trains a small convolutional network in far fewer steps than Adam. Torch's own takes only
-matrices, and works in bfloat16, which most processors emulate slowly.
+Torch's own takes only matrices, and works in bfloat16, which most processors emulate slowly.
 """
 
 from collections.abc import Iterable

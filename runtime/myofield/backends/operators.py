@@ -1,7 +1,7 @@
 """The ONNX operators of the bundle's graphs, as functions of numpy or CuPy arrays.
 
 A function takes the operator's inputs by position and its attributes by name. Shapes and indices
-are int64 and stay on the host, so nothing here waits for the device.
+are int64 and stay on the host, so only Resize, whose factors are floats, waits for the device.
 """
 
 from collections.abc import Callable, Sequence

@@ -44,7 +44,7 @@ def _from_the_base(positions: Array, axis: complex) -> Array:
     along, across = (positions / axis).real, (positions / axis).imag
     low, high = np.quantile(along, [0.02, 0.98])
     height = (along - low) / max(high - low, 1e-6)
-    ends = [np.sort(across[end]) for end in (height < 0.25, height > 0.75) if end.any()]
+    ends = [across[end] for end in (height < 0.25, height > 0.75) if end.any()]
     if len(ends) < 2:
         return positions - positions.mean()
     widths = [np.ptp(np.quantile(end, [0.25, 0.75])) for end in ends]

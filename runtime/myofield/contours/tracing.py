@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.slices import best_normal
 from myofield.study import Plane
 
 
@@ -27,7 +28,5 @@ class Tracing:
 
 def best_plane(points_mm: Array) -> Plane:
     """By least squares, through the centroid of points (N, 3)."""
-    centroid = points_mm.mean(axis=0)
-    offsets = points_mm - centroid
-    normal = np.linalg.eigh(offsets.T @ offsets)[1][:, 0]
-    return Plane(centroid, normal * np.sign(normal[np.abs(normal).argmax()]))
+    normal = best_normal(points_mm)
+    return Plane(points_mm.mean(axis=0), normal * np.sign(normal[np.abs(normal).argmax()]))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.cycle import cyclic_distances
 from myofield.fit.targets import Targets
 from myofield.register.timing import Timing
 
@@ -44,7 +45,7 @@ def key_phases(timing: Timing, targets: Targets) -> Array:
     plane that any phase shows."""
     observed = np.flatnonzero(timing.observed)
     observed = observed[np.argsort(timing.tau[observed])]
-    apart = np.abs((timing.tau[observed, None] - KEY_TAU + 0.5) % 1 - 0.5)
+    apart = cyclic_distances(timing.tau[observed], KEY_TAU)
     chosen = np.full(len(observed), len(observed) <= len(KEY_TAU))
     chosen[apart.round(6).argmin(axis=0)] = True
 

@@ -32,14 +32,18 @@ def is_guide_points(file: Path) -> bool:
         return file.name.lower().startswith("gpfile") or bool(_ROW.search(stream.read(8192)))
 
 
+def _is_another_header(line: str) -> bool:
+    names = line.lower().replace('"', " ").lstrip("# ").split()
+    return {"x", "y", "z", "weight"} <= set(names) and not _HEADER.match(" ".join(names))
+
+
 def _rows(file: Path) -> Array:
     """(N, 6): x, y, z, kind, slice and frame."""
     check_file_size(file)
     rows = []
     text = file.read_text(encoding="utf-8-sig", errors="replace")
     for number, line in enumerate(text.splitlines(), 1):
-        names = line.lower().replace('"', " ").lstrip("# ").split()
-        if {"x", "y", "z", "weight"} <= set(names) and not _HEADER.match(" ".join(names)):
+        if "weight" in line.lower() and _is_another_header(line):
             raise InputError(f"{file}, line {number}: the columns must be {COLUMNS}, in that order")
         if not any(kind in line.upper() for kind in KINDS) or line.lstrip().startswith("#"):
             continue

@@ -10,6 +10,7 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.errors import InputError
+from myofield.slices import slice_normal
 from myofield.study import LABEL_ROUNDING, Image, LabelMap, Phase, check_size
 
 RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
@@ -65,10 +66,7 @@ def _frames(image: Any) -> list[Grid]:
 def _view(grid: Grid) -> Array | None:
     """The normal of a grid that is a single slice."""
     shape = grid.labels.shape if isinstance(grid, LabelMap) else grid.pixels.shape
-    if 1 not in shape:
-        return None
-    normal = np.cross(*np.delete(grid.voxel_to_patient[:3, :3].T, shape.index(1), 0))
-    return normal / np.linalg.norm(normal)
+    return slice_normal(grid.voxel_to_patient, shape.index(1)) if 1 in shape else None
 
 
 def _same_view(a: Grid, b: Grid) -> bool:

@@ -10,6 +10,7 @@ from scipy import ndimage
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.crop_space import PIXEL_MM, SIDE, standardised
+from myofield.slices import slice_normal
 from myofield.study import Image
 
 Result = TypeVar("Result")
@@ -32,8 +33,7 @@ class Slice(NamedTuple):
 
     @property
     def normal(self) -> Array:
-        normal = np.cross(*self.voxel_to_patient[:3, :2].T)
-        return normal / np.linalg.norm(normal)
+        return slice_normal(self.voxel_to_patient)
 
     @property
     def middle_mm(self) -> Array:

@@ -25,6 +25,10 @@ LEAST_ENCLOSED = 0.35
 """A cavity with less wall round it is the atrium or the outflow tract."""
 
 
+def _is_sure(ring: Ring) -> bool:
+    return ring.confidence > SURE and ring.enclosed > WHOLE
+
+
 def believed(rings: list[Ring]) -> Array:
     """(slices,), for one phase.
 
@@ -33,7 +37,7 @@ def believed(rings: list[Ring]) -> Array:
     """
     area, confidence, enclosed = np.array([(r.area_mm2, r.confidence, r.enclosed) for r in rings]).T
     offsets = np.array([ring.offset_mm for ring in rings])
-    sure = (confidence > SURE) & (enclosed > WHOLE)
+    sure = np.array([_is_sure(ring) for ring in rings])
     if sure.any():
         sure &= (
             np.linalg.norm(offsets - np.median(offsets[sure], axis=0), axis=1) < 1.5 * FARTHEST_MM
@@ -71,7 +75,7 @@ def steadied(kept: Array, rings: list[list[Ring]]) -> Array:
 
 def check_ventricle(phases: list[list[Ring]]) -> None:
     """Raise unless the believed rings of all phases are a beating ventricle in short axis."""
-    sure = [[r for r in own if r.confidence > SURE and r.enclosed > WHOLE] for own in phases]
+    sure = [list(filter(_is_sure, own)) for own in phases]
     if max(map(len, sure)) < LEAST_SLICES:
         raise InputError(NO_HEART)
     fullest = max(sure, key=lambda own: sum(ring.area_mm2 for ring in own))

@@ -71,6 +71,7 @@ def encode_request(study: Study, phases: int | None) -> pb.ReconstructRequest:
         else None,
     )
     request = pb.ReconstructRequest(study=header, phases=phases)
+    with_images = study.needs_segmenting
     for phase in study.phases:
         message = request.study.phases.add()
         for view in phase.label_maps:
@@ -78,7 +79,7 @@ def encode_request(study: Study, phases: int | None) -> pb.ReconstructRequest:
                 message.label_maps.add(voxel_to_patient=view.voxel_to_patient.ravel()).labels,
                 view.labels,
             )
-        for image in phase.images if study.needs_segmenting else ():
+        for image in phase.images if with_images else ():
             added = message.images.add(voxel_to_patient=image.voxel_to_patient.ravel())
             _encode(added.pixels, image.pixels)
         if phase.points:

@@ -45,14 +45,14 @@ def _write_files(result: Reconstruction, draft: Path, extras: Collection[str], m
         return draft / folder / name
 
     grid = even_grid(result, mm) if extras else (np.eye(4), ())
+    labeller = Labeller(result) if "labels" in extras else None
     for phase, vertices_mm in enumerate(result.vertices_mm):
         stem = f"phase_{phase:03d}"
         write_ply(path("meshes", f"{stem}.ply"), vertices_mm, result.faces)
         if "stl" in extras:
             write_stl(path("stl", f"{stem}.stl"), vertices_mm, result.faces)
-        if "labels" in extras:
-            labels = Labeller(result).labels(phase, *grid)
-            write_nifti(path("labels", f"{stem}.nii.gz"), labels, grid[0])
+        if labeller:
+            write_nifti(path("labels", f"{stem}.nii.gz"), labeller.labels(phase, *grid), grid[0])
         if "sdf" in extras:
             distances = signed_distances(vertices_mm, result.faces, *grid)
             write_nifti(path("sdf", f"{stem}.nii.gz"), distances, grid[0])

@@ -9,7 +9,7 @@ from myofield.arrays import Array
 from myofield.raster import pixels_within
 from myofield.read.dicom.frames import attribute, check_pixel_count, frames_of, stored_values
 from myofield.read.dicom.instances import name_of, reading
-from myofield.slices import PARALLEL_COSINE, plane_axes
+from myofield.slices import PARALLEL_COSINE, best_normal, plane_axes
 from myofield.study import check_size
 
 OUTLINE_PIXEL_MM = 0.5
@@ -55,11 +55,6 @@ def _segments(dataset: Dataset) -> list[Mask]:
     return masks
 
 
-def _normal(outline: Array) -> Array:
-    centred = outline - outline.mean(axis=0)
-    return np.linalg.eigh(centred.T @ centred)[1][:, 0]
-
-
 def _outlines(dataset: Dataset) -> list[Mask]:
     """Parallel outlines share a grid. One that lies in another of its ROI is a hole."""
     names = {int(r.ROINumber): str(r.get("ROIName", "")) for r in dataset.StructureSetROISequence}
@@ -73,9 +68,9 @@ def _outlines(dataset: Dataset) -> list[Mask]:
     masks, voxels = [], 0
     while drawn:
         widest = max((outline for *_, outline in drawn), key=lambda o: np.ptp(o, axis=0).sum())
-        normal = _normal(widest)
+        normal = best_normal(widest)
         axes = np.vstack([plane_axes(normal), normal])
-        level = [o is widest or abs(_normal(o) @ normal) > PARALLEL_COSINE for *_, o in drawn]
+        level = [o is widest or abs(best_normal(o) @ normal) > PARALLEL_COSINE for *_, o in drawn]
         own = [(n, on, o @ axes.T) for (n, on, o), kept in zip(drawn, level, strict=True) if kept]
         drawn = [item for item, kept in zip(drawn, level, strict=True) if not kept]
         corners = np.concatenate([outline[:, :2] for *_, outline in own])
