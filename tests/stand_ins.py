@@ -48,7 +48,7 @@ class BucketBackend(CpuBackend):
         tensors = ({name: buffers[name] for name in names} for names in GRAPHS[graph])
         launch = partial(
             run_in_place,
-            self._sessions[graph],
+            self.session(graph),
             *tensors,
             device="cpu",
             address=lambda a: a.ctypes.data,

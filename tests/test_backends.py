@@ -13,7 +13,7 @@ from myofield.backends import BACKENDS, open_backend
 from myofield.backends.device import missing_gpu
 from myofield.backends.engines import LIBRARIES
 from myofield.backends.self_test import TOLERANCE, relative_error, resized, self_test
-from myofield.bundle import DEFAULT_BUNDLE, GRAPHS, load_bundle
+from myofield.bundle import DEFAULT_BUNDLE, GRAPHS, IMAGE_GRAPHS, load_bundle
 from myofield_training.slicing import planned_stack
 from tests import hearts
 from tests.stand_ins import BucketBackend, StrictBackend, TableBackend
@@ -55,7 +55,12 @@ def test_the_self_test_passes(backend, bundle):
 @pytest.mark.parametrize("size", [(1, 1), (3, 1500), (35, 33)])
 def test_any_size(backend, bundle, graph, size):
     if "tau" not in GRAPHS[graph].inputs:
-        size = (1, size[0] if graph == "segment" else size[0] * size[1] * 9)
+        size = (
+            1,
+            min(size[0], 35 if graph == "segment" else 2)
+            if graph in IMAGE_GRAPHS
+            else size[0] * size[1] * 9,
+        )
     vectors = resized(bundle.vectors[graph], size)
     with backend.working():
         for name, found in zip(GRAPHS[graph].outputs, run(backend, graph, vectors), strict=True):

@@ -22,14 +22,20 @@ def export(
     no_segmenter: Annotated[
         bool, typer.Option("--no-segmenter", help="Leave it out, and its data's terms with it.")
     ] = False,
+    ct: Annotated[
+        Path | None, typer.Option(help="A finished CT run; else the shipped one.")
+    ] = None,
+    no_ct: Annotated[bool, typer.Option("--no-ct", help="Leave the CT networks out.")] = False,
 ) -> None:
     """Export a checkpoint as a bundle of ONNX graphs, checked against torch and autograd."""
     from myofield_export.export import export_bundle
     from myofield_training.checkpoint import DEFAULT_CHECKPOINT, load_checkpoint
+    from myofield_training.ct.training import load_ct
     from myofield_training.segmenter.training import load_segmenter
 
     unet = None if no_segmenter else load_segmenter(segmenter or DEFAULT_CHECKPOINT)
-    export_bundle(load_checkpoint(run or DEFAULT_CHECKPOINT), output, unet)
+    pcunet = None if no_ct else load_ct(ct or DEFAULT_CHECKPOINT)
+    export_bundle(load_checkpoint(run or DEFAULT_CHECKPOINT), output, unet, pcunet)
     typer.echo(f"Wrote {output}")
 
 

@@ -13,17 +13,27 @@ from myofield.arrays import Array
 from myofield.backends import open_backend
 from myofield.backends.program import Program
 from myofield.backends.self_test import TOLERANCE, check_outputs, relative_error
-from myofield.bundle import FORMAT_VERSION, GRAPHS, MANIFEST, PRIORS, VECTORS, load_bundle
+from myofield.bundle import (
+    FORMAT_VERSION,
+    GRAPHS,
+    IMAGE_GRAPHS,
+    MANIFEST,
+    PRIORS,
+    VECTORS,
+    load_bundle,
+)
 from myofield.folders import replacing_folder, signed
 from myofield_export.conversion import to_onnx
+from myofield_export.ct import CtGraph, ct_graphs
 from myofield_export.graphs import Graphs, OneGraph
 from myofield_export.half import in_half_precision
 from myofield_export.reference import reference_outputs
 from myofield_export.segmenter import SegmentGraph
 from myofield_training.checkpoint import Checkpoint
+from myofield_training.ct.training import CtCheckpoint
 from myofield_training.segmenter.training import SegmenterCheckpoint
 
-FIELD_GRAPHS = [graph for graph in GRAPHS if graph != "segment"]
+FIELD_GRAPHS = [graph for graph in GRAPHS if graph not in IMAGE_GRAPHS]
 STORED_SIZE = (2, 9)
 CHECKED_SIZES = [(1, 1), (3, 64), (1, 1001)]
 """Phases and points. An exporter can fix a size silently, so none is the size it was traced at."""
@@ -88,10 +98,16 @@ def _is_accurate(model: onnx.ModelProto, graph: str, vectors: dict[str, Array]) 
 
 
 def export_bundle(
-    checkpoint: Checkpoint, folder: Path, segmenter: SegmenterCheckpoint | None = None
+    checkpoint: Checkpoint,
+    folder: Path,
+    segmenter: SegmenterCheckpoint | None = None,
+    ct: CtCheckpoint | None = None,
 ) -> None:
     """Write the bundle, unless a graph disagrees with torch and autograd at any size checked."""
     graph_files = [f"{graph}{kind}.onnx" for graph in GRAPHS for kind in ("", ".half")]
+    networks: dict[str, SegmentGraph | CtGraph] = {**ct_graphs(ct)} if ct else {}
+    if segmenter:
+        networks["segment"] = SegmentGraph(segmenter.network)
     ours = signed(folder / MANIFEST, b'"shape_code_size"')
     with replacing_folder(folder, [MANIFEST, PRIORS, VECTORS, *graph_files] * ours) as draft:
         stored: dict[str, Array] = {}
@@ -105,10 +121,10 @@ def export_bundle(
                 halved.append(graph)
             vectors = _vectors(checkpoint, graph, STORED_SIZE)
             stored |= {f"{graph}/{name}": value for name, value in vectors.items()}
-        if unet := segmenter and SegmentGraph(segmenter.network):
-            onnx.save(unet.to_onnx(), draft / "segment.onnx")
-            stored |= {f"segment/{name}": value for name, value in unet.vectors(1).items()}
-        np.savez(draft / VECTORS, allow_pickle=False, **stored)
+        for graph, network in networks.items():
+            onnx.save(network.to_onnx(), draft / f"{graph}.onnx")
+            stored |= {f"{graph}/{name}": value for name, value in network.vectors(1).items()}
+        np.savez_compressed(draft / VECTORS, allow_pickle=False, **stored)
         np.savez(draft / PRIORS, allow_pickle=False, **asdict(checkpoint.priors))
         manifest = {
             "format_version": FORMAT_VERSION,
@@ -117,6 +133,7 @@ def export_bundle(
             "half_precision": halved,
             "training_data": checkpoint.training_data,
             "segmenter": segmenter and {"training_data": segmenter.training_data},
+            "ct": ct and {"training_data": ct.training_data},
             "sha256": {
                 p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(draft.iterdir())
             },
@@ -124,8 +141,8 @@ def export_bundle(
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
         backend = open_backend(load_bundle(draft), "cpu")
-        if unet:
-            check_outputs(backend, "segment", unet.vectors(3))
+        for graph, network in networks.items():
+            check_outputs(backend, graph, network.vectors(3))
         for graph in FIELD_GRAPHS:
             for size in CHECKED_SIZES:
                 check_outputs(backend, graph, _vectors(checkpoint, graph, size))

@@ -1,4 +1,4 @@
-"""A graph with its hidden layers' products in FP16.
+"""A graph with its hidden layers' products in FP16, or with just its weights stored so.
 
 TensorRT takes precision from the graph alone. Positions, codes and outputs stay in FP32.
 """
@@ -39,4 +39,17 @@ def in_half_precision(model: onnx.ModelProto) -> onnx.ModelProto:
         model.graph.output,
         [tensor for name, tensor in weights.items() if name in read],
     )
+    return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
+
+
+def with_half_weights(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The same sums from half the file: weights that FP16 holds exactly are stored in it."""
+    graph, casts = model.graph, []
+    for tensor in graph.initializer:
+        values, name = numpy_helper.to_array(tensor), tensor.name
+        if values.dtype == np.float32 and values.ndim > 1 and (values == values.astype("e")).all():
+            tensor.CopyFrom(numpy_helper.from_array(values.astype("e"), f"{name}_half"))
+            casts.append(helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT))
+    nodes = [*casts, *graph.node]
+    graph = helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer)
     return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)

@@ -37,15 +37,29 @@ GRAPHS = {
         ("value", "by_points", "by_motion", "by_shape"),
     ),
     "segment": Signature(("images",), ("shares",)),
+    "ct_locate": Signature(("volumes",), ("shares",)),
+    "ct_pcunet": Signature(("volumes",), ("masks", "cloud")),
 }
 """All tensors are float32, for T phases of P points. T is 1 in the two shape graphs.
 
 points, ed_points, phase_points, fields, by_points (T, P, 3); field (T, P, 3), one-hot, which picks
 the field that `value` (T, P) holds; shape_code (1, Ks); motion_codes (T, Km); tau (T,);
-by_shape (T, P, Ks); by_motion (T, P, Km). `segment`, which a bundle may lack, takes P images
-(1, P, SIDE, SIDE) to each class's probability (1, P, classes, SIDE, SIDE).
+by_shape (T, P, Ks); by_motion (T, P, Km). `segment` takes P images (1, P, SIDE, SIDE) to each
+class's probability (1, P, classes, SIDE, SIDE). The CT graphs take P volumes (1, P, X, Y, Z), of a
+size that their vectors show, to shares (1, P, 3, X, Y, Z), or to masks (1, P, 2, X, Y, Z) and a
+cloud (1, P, 4096, 3); see `ct_space`.
 """
-STUDY_AXES = {"points": 2, "images": 2, "field": 2, "motion_codes": 1, "tau": 1, "shape_code": 0}
+IMAGE_GRAPHS = {"segment": "segmenter", "ct_locate": "ct", "ct_pcunet": "ct"}
+"""A bundle has each of these only if its manifest has that entry."""
+STUDY_AXES = {
+    "points": 2,
+    "images": 2,
+    "volumes": 2,
+    "field": 2,
+    "motion_codes": 1,
+    "tau": 1,
+    "shape_code": 0,
+}
 """How many of T and P lead each input's axes. Every output has both."""
 
 
@@ -79,7 +93,7 @@ def load_bundle(folder: Path = DEFAULT_BUNDLE) -> Bundle:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
             raise BundleError(f"the bundle in {folder} is from a newer release of myofield")
-        graphs = [graph for graph in GRAPHS if graph != "segment" or manifest["segmenter"]]
+        graphs = [g for g in GRAPHS if g not in IMAGE_GRAPHS or manifest.get(IMAGE_GRAPHS[g])]
         halved = [graph for graph in graphs if graph in manifest["half_precision"]]
         names = [f"{graph}.onnx" for graph in graphs] + [f"{graph}.half.onnx" for graph in halved]
         names += [PRIORS, VECTORS]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from myofield.arrays import Array, read_only
 from myofield.sources import DicomSource, Series
-from myofield.study import PointSet
+from myofield.study import LabelMap, PointSet
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,21 @@ class Report:
 
 
 @dataclass(frozen=True, eq=False)
+class CtPrediction:
+    """What PC-U Net made of one phase of a CT study."""
+
+    phase: int
+    """Of the input."""
+    cloud_mm: Array
+    """(4096, 3), float32, on the wall's surface."""
+    mask: LabelMap
+    """2 for the wall and 3 for the cavity, on a crop along the ventricle."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cloud_mm", read_only(self.cloud_mm, "f4"))
+
+
+@dataclass(frozen=True, eq=False)
 class Reconstruction:
     """A closed mesh of the wall, whose vertices follow the tissue through the phases."""
 
@@ -56,8 +71,9 @@ class Reconstruction:
     stage_seconds: dict[str, float]
     """Where the time went, by stage."""
     contours: tuple[PointSet, ...] = ()
-    """If the input was images: what was fitted in each of its phases, where it was acquired."""
+    """If the input was MR images: what was fitted in each of its phases, where it was acquired."""
     source: DicomSource | None = None
+    ct: tuple[CtPrediction, ...] = ()
 
     def __post_init__(self) -> None:
         for name, dtype in (("vertices_mm", "f4"), ("faces", "i4"), ("face_surfaces", "u1")):

@@ -3,22 +3,24 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from myofield.arrays import Array
 from myofield.backends import open_backend
+from myofield.backends.self_test import self_test
 from myofield.bundle import DEFAULT_BUNDLE, load_bundle
 from myofield.contours import Contours, extract_contours
 from myofield.cycle import check_phase_count, cyclic_distances, even_phases
 from myofield.errors import InputError, TopologyError
 from myofield.fit import Fit, fit
 from myofield.measure import DENSITY_G_PER_ML, Volumes, extreme_phases, measure_volumes
-from myofield.reconstruction import Reconstruction, Report, SliceShift
+from myofield.reconstruction import CtPrediction, Reconstruction, Report, SliceShift
 from myofield.register import Registration, register
-from myofield.study import Study
+from myofield.study import PointSet, Study
 from myofield.surface import Meshes, build_meshes
 
 STIFFNESSES = (1, 1.6, 2.5, 4, 7)
@@ -42,6 +44,12 @@ def _slice_shifts(contours: Contours, shifts_mm: Array) -> tuple[SliceShift, ...
         SliceShift(*(tuple(vector.tolist()) for vector in (plane.origin_mm, plane.normal, shift)))
         for plane, shift in zip(planes, shifts_mm, strict=True)
     )
+
+
+def _image_graphs(study: Study) -> set[str]:
+    if not study.needs_segmenting:
+        return set()
+    return {"ct_locate", "ct_pcunet"} if any(phase.ct for phase in study.phases) else {"segment"}
 
 
 class Reconstructor:
@@ -69,12 +77,12 @@ class Reconstructor:
             check_phase_count(phases, len(study.phases))
         backend, priors = self.backend, self.bundle.priors
         seconds: dict[str, float] = {}
+        self._prepare(graphs := _image_graphs(study))
         with backend.working():
-            if segmented := study.needs_segmenting:
-                with _timed(seconds, "segment"):
-                    study = self._segment(study)
+            with _timed(seconds, "segment") if graphs else nullcontext():
+                drawn, ct, clouds = self._segment(study, graphs)
             with _timed(seconds, "contours"):
-                contours = extract_contours(study)
+                contours = replace(extract_contours(drawn), clouds=clouds)
             with _timed(seconds, "register"):
                 registration = register(study, contours)
             fitted, meshes = self._fit_and_mesh(contours, registration, seconds)
@@ -90,18 +98,29 @@ class Reconstructor:
                     meshes = build_meshes(backend, priors, fitted, tau)
                     volumes = measure_volumes(meshes)
         report = self._report(contours, registration, fitted, tau, volumes, ed, es)
-        drawn = contours.point_sets() if segmented else ()
+        traced = contours.point_sets() if graphs and not ct else ()
         result = Reconstruction(
-            meshes.vertices_mm, meshes.faces, meshes.face_surfaces, report, seconds, drawn
+            meshes.vertices_mm, meshes.faces, meshes.face_surfaces, report, seconds, traced, ct=ct
         )
         return result.with_source(study.source)
 
-    def _segment(self, study: Study) -> Study:
-        if "segment" not in self.bundle.graphs:
-            raise InputError("the bundle has no segmenter: give contours or a segmentation")
-        from myofield.segment import segment  # scipy is slow to import
+    def _prepare(self, graphs: set[str]) -> None:
+        if not graphs <= self.bundle.graphs.keys():
+            lacking = "segmenter" if "segment" in graphs else "CT networks"
+            raise InputError(f"the bundle has no {lacking}: give contours or a segmentation")
+        self_test(self.backend, self.bundle, self.backend.untested & graphs)
+        self.backend.untested -= graphs
 
-        return segment(self.backend, study)
+    def _segment(
+        self, study: Study, graphs: set[str]
+    ) -> tuple[Study, tuple[CtPrediction, ...], dict[int, PointSet]]:
+        if not graphs:
+            return study, (), {}
+        from myofield.segment import ct, segment  # scipy is slow to import
+
+        if "segment" in graphs:
+            return segment(self.backend, study), (), {}
+        return ct.segment_ct(self.backend, self.bundle, study)
 
     def _fit_and_mesh(
         self, contours: Contours, registration: Registration, seconds: dict[str, float]

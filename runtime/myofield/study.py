@@ -1,7 +1,8 @@
 """A study: what goes in. All geometry is in DICOM patient coordinates (LPS, mm)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from myofield.sources import DicomSource
 
 MOST_PHASES = 512
 MOST_POINTS = 10_000_000
-MOST_VOXELS = 1_000_000_000
+MOST_VOXELS = 2_500_000_000
 MOST_VIEWS = 64
 MOST_SLICES = 2048
 MOST_INSTANCES = 20_000
@@ -33,6 +34,22 @@ def _coordinates(values: Array, what: str, dtype: type) -> Array:
     if not (np.abs(values) <= FARTHEST_MM).all():
         raise InputError(f"{what} holds a value that is not finite or is beyond {FARTHEST_MM} mm")
     return read_only(values, dtype)
+
+
+def _point(values: Array, what: str) -> Array:
+    if np.shape(values) != (3,):
+        raise InputError(f"{what} needs three numbers")
+    return _coordinates(np.asarray(values), what, np.float64)
+
+
+def _fractions(values: Array, phases: int) -> tuple[float, ...]:
+    fractions = np.asarray(values, float)
+    if fractions.shape != (phases,) or not ((fractions >= 0) & (fractions < 1)).all():
+        raise InputError(f"each of the {phases} phases needs a time from 0 up to 1 of the cycle")
+    steps = np.diff(fractions, append=fractions[0]) % 1
+    if phases > 1 and (steps.min() < 1e-4 or steps.sum() > 1.5):
+        raise InputError("the phases' times must differ, and go round the cycle once, in order")
+    return tuple(fractions.tolist())
 
 
 def check_size(
@@ -66,7 +83,7 @@ def _grid_matrix(shape: tuple[int, ...], voxel_to_patient: Array, what: str) -> 
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """Short-axis MR: a stack, or one slice of it. Blood is bright, on any scale."""
+    """Short-axis MR with bright blood, as a stack or one slice, on any scale; or a CT scan."""
 
     pixels: Array
     """(I, J, K)"""
@@ -145,6 +162,9 @@ class Phase:
     """One for each view."""
     points: PointSet | None = None
     images: tuple[Image, ...] = ()
+    """MR."""
+    ct: Image | None = None
+    """A scan with contrast that holds the whole ventricle, in Hounsfield units."""
 
 
 @dataclass(frozen=True)
@@ -174,10 +194,7 @@ class Plane:
 
     def __post_init__(self) -> None:
         for name in ("origin_mm", "normal"):
-            if np.shape(getattr(self, name)) != (3,):
-                raise InputError(f"a plane's {name} needs three numbers")
-            values = _coordinates(np.asarray(getattr(self, name)), f"a plane's {name}", np.float64)
-            object.__setattr__(self, name, values)
+            object.__setattr__(self, name, _point(getattr(self, name), f"a plane's {name}"))
         length = np.linalg.norm(self.normal)
         if length < 1e-9:
             raise InputError("a plane's normal cannot be zero")
@@ -198,6 +215,10 @@ class Study:
     """Where the wall ends at ED."""
     source: DicomSource | None = None
     """Set by the DICOM reader."""
+    right_ventricle_mm: Array | None = None
+    """(3,), a point in it, opposite the middle of the septum. It places the AHA segments."""
+    cycle_fractions: tuple[float, ...] | None = None
+    """When each phase was acquired, from 0 to 1, if they are not evenly spaced."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "phases", tuple(self.phases))
@@ -208,8 +229,19 @@ class Study:
             points=sum(len(phase.points.points_mm) for phase in self.phases if phase.points),
             views=max(len(phase.label_maps) + len(phase.images) for phase in self.phases),
             voxels=sum(view.labels.size for phase in self.phases for view in phase.label_maps)
-            + sum(view.pixels.size for phase in self.phases for view in phase.images),
+            + sum(view.pixels.size for phase in self.phases for view in phase.images)
+            + sum(phase.ct.pixels.size for phase in self.phases if phase.ct),
         )
+        if any(phase.ct for phase in self.phases) and any(phase.images for phase in self.phases):
+            raise InputError("the study has both CT and MR: give one or the other")
+        if self.right_ventricle_mm is not None:
+            object.__setattr__(
+                self, "right_ventricle_mm", _point(self.right_ventricle_mm, "the right ventricle")
+            )
+        if self.cycle_fractions is not None:
+            object.__setattr__(
+                self, "cycle_fractions", _fractions(self.cycle_fractions, len(self.phases))
+            )
         for name, phase in (("ED", self.ed_phase), ("ES", self.es_phase)):
             if phase is not None and not 0 <= phase < len(self.phases):
                 raise InputError(
@@ -218,8 +250,12 @@ class Study:
         if self.es_phase is not None and (self.ed_phase == self.es_phase or len(self.phases) == 1):
             raise InputError("ED and ES cannot be the same phase")
 
+    def stating(self, **known: Any) -> "Study":
+        """With those of these fields that are not None in place of its own."""
+        return replace(self, **{name: own for name, own in known.items() if own is not None})
+
     @property
     def needs_segmenting(self) -> bool:
         """Whether it has images and nothing drawn, which would replace them."""
         drawn = any(phase.label_maps or phase.points for phase in self.phases)
-        return not drawn and any(phase.images for phase in self.phases)
+        return not drawn and any(phase.images or phase.ct for phase in self.phases)

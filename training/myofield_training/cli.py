@@ -7,8 +7,11 @@ import typer
 
 from myofield.console import new_app, run_app
 from myofield.errors import InputError
+from myofield_training.ct import cli as ct_cli
 
 app = new_app()
+app.command()(ct_cli.ct)
+app.command()(ct_cli.compare)
 
 GENERATED = {
     "description": "Hearts from myofield's generator. No patient data.",

@@ -11,11 +11,11 @@ from myofield.errors import InputError
 CONFIGS = Path(__file__).parent / "configs"
 
 
-class _Section(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class StageConfig(_Section):
+class StageConfig(Section):
     """One multilayer perceptron, and how much of the code it reads."""
 
     widths: list[PositiveInt]
@@ -33,7 +33,7 @@ class MotionStageConfig(StageConfig):
     """The step of `myofield_training.moves` whose amounts the stage predicts."""
 
 
-class DataConfig(_Section):
+class DataConfig(Section):
     subjects: PositiveInt
     """Generated subjects, when no folder is given."""
     phases: PositiveInt
@@ -44,7 +44,7 @@ class DataConfig(_Section):
     augmentation_spread: float
 
 
-class Schedule(_Section):
+class Schedule(Section):
     steps: PositiveInt
     batch: PositiveInt
     points: PositiveInt
@@ -65,7 +65,7 @@ class MotionConfig(Schedule):
     prior_modes: PositiveInt
 
 
-class LossConfig(_Section):
+class LossConfig(Section):
     """The weights of Eq. 7, and of the loss on known displacements."""
 
     sdf: float
@@ -76,7 +76,7 @@ class LossConfig(_Section):
     distortion_tolerance: float
 
 
-class Config(_Section):
+class Config(Section):
     seed: int
     bfloat16: bool = False
     """Twice as fast on a processor that has it, and much slower on one that does not."""
@@ -86,7 +86,7 @@ class Config(_Section):
     loss: LossConfig
 
 
-class SegmenterConfig(_Section):
+class SegmenterConfig(Section):
     seed: int
     widths: Annotated[list[PositiveInt], Field(min_length=1, max_length=4)]
     steps: PositiveInt
@@ -95,7 +95,7 @@ class SegmenterConfig(_Section):
     weight_decay: float
 
 
-Kind = TypeVar("Kind", bound=_Section)
+Kind = TypeVar("Kind", bound=Section)
 
 
 def load_config(name_or_path: str) -> Config:

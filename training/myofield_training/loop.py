@@ -19,9 +19,15 @@ from myofield.arrays import Array
 from myofield.errors import InputError
 
 SAVE_EVERY = 1000
+SHOW_EVERY = 20
 WARM_UP_SHARE = 0.02
 
 Losses = dict[str, Tensor]
+
+
+def training_device() -> torch.device:
+    torch.backends.cudnn.benchmark = True
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def claim(run: Path, config: BaseModel, *data: Array) -> None:
@@ -41,7 +47,7 @@ def _save(
     for which, optimiser in enumerate(optimisers):
         for parameter, state in optimiser.state_dict()["state"].items():
             for name, value in state.items():
-                tensors[f"{which}/{parameter}/{name}"] = torch.as_tensor(value)
+                tensors[f"{which}/{parameter}/{name}"] = torch.as_tensor(value).contiguous()
     partial = path.with_suffix(".partial")
     save_file({**tensors, "curve": curve}, partial)
     partial.replace(path)
@@ -58,7 +64,7 @@ def _restore(path: Path, model: nn.Module, optimisers: list[torch.optim.Optimize
                 stored = int(value) if name == "step" else value
                 state["state"].setdefault(int(parameter), {})[name] = stored
         optimiser.load_state_dict(state)
-    return tensors["curve"]
+    return tensors["curve"].to(next(model.parameters()).device)
 
 
 def _write_curves(stem: Path, names: list[str], curve: Tensor) -> None:
@@ -89,6 +95,7 @@ def optimise(
     state ends with the same weights as one that was never stopped.
     """
     state = stem.with_suffix(".resume")
+    stem.parent.mkdir(parents=True, exist_ok=True)
     peaks = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
     curve = list(_restore(state, model, optimisers)) if state.exists() else []
     groups = [group for optimiser in optimisers for group in optimiser.param_groups]
@@ -105,7 +112,9 @@ def optimise(
             for optimiser in optimisers:
                 optimiser.step()
             curve.append(torch.stack(list(terms.values())).detach())
-            progress.update(task, advance=1, description=f"{stem.name} {curve[-1][0]:.4f}")
+            progress.advance(task)
+            if step % SHOW_EVERY == 0:  # reading a loss makes the host wait for a GPU
+                progress.update(task, description=f"{stem.name} {curve[-1][0]:.4f}")
             if (step + 1) % SAVE_EVERY == 0 or step + 1 == steps:
                 _save(state, model, optimisers, torch.stack(curve))
-                _write_curves(stem, list(terms), torch.stack(curve))
+                _write_curves(stem, list(terms), torch.stack(curve).cpu())

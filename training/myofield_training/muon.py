@@ -13,14 +13,18 @@ NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 """An odd polynomial that takes singular values towards 1."""
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonal(matrix.T).T
-    matrix, (a, b, c) = matrix / (matrix.norm() + 1e-12), NEWTON_SCHULZ
+def _orthogonal(matrices: Tensor) -> Tensor:
+    """Of a stack (N, rows, columns)."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonal(matrices.mT).mT
+    matrices, (a, b, c) = (
+        matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12),
+        NEWTON_SCHULZ,
+    )
     for _ in range(4):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, b * gram + c * gram @ gram, matrix, beta=a)
-    return matrix
+        gram = matrices @ matrices.mT
+        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=b, alpha=c), matrices, beta=a)
+    return matrices
 
 
 class Muon(torch.optim.Optimizer):
@@ -30,9 +34,18 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
+            alike: dict[torch.Size, list[Tensor]] = {}
             for kernel in group["params"]:
-                gradient = kernel.grad.flatten(1).contiguous()
-                average = self.state[kernel].setdefault("average", torch.zeros_like(gradient))
-                average.lerp_(gradient, 1 - MOMENTUM)
-                change = _orthogonal(gradient.lerp(average, MOMENTUM)).reshape(kernel.shape)
-                kernel.sub_(change + group["weight_decay"] * kernel, alpha=group["lr"])
+                alike.setdefault(kernel.shape, []).append(kernel)
+            for kernels in alike.values():  # together, since a GPU waits on every launch
+                changes = _orthogonal(torch.stack([self._look_ahead(own) for own in kernels]))
+                for kernel, change in zip(kernels, changes, strict=True):
+                    change = change.reshape(kernel.shape).add(kernel, alpha=group["weight_decay"])
+                    kernel.sub_(change, alpha=group["lr"])
+
+    def _look_ahead(self, kernel: Tensor) -> Tensor:
+        assert kernel.grad is not None
+        gradient, state = kernel.grad.flatten(1).contiguous(), self.state[kernel]
+        if "average" not in state:
+            state["average"] = torch.zeros_like(gradient)
+        return gradient.lerp(state["average"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from myofield.backends.interface import Backend
 from myofield.backends.self_test import self_test
-from myofield.bundle import Bundle
+from myofield.bundle import IMAGE_GRAPHS, Bundle
 from myofield.errors import BackendError
 
 BACKENDS = ("tensorrt", "tensorrt-rtx", "cuda", "cupy", "cpu")
@@ -33,7 +33,8 @@ def _open(bundle: Bundle, name: str, engines: Path | None) -> Backend:
         from myofield.backends.cpu import CpuBackend
 
         backend: Backend = CpuBackend(bundle)
-        self_test(backend, bundle)
+        backend.untested = frozenset(bundle.graphs.keys() & IMAGE_GRAPHS)
+        self_test(backend, bundle, bundle.graphs.keys() - backend.untested)
         return backend
     try:
         backend = _open_on_gpu(bundle, name, engines)

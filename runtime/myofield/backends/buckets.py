@@ -18,6 +18,8 @@ BUCKETS: dict[str, tuple[Size, ...]] = {
     "motion_gradient": ((2, 1024), (32, 256), (32, 1024)),
     "fit_gradient": ((2, 1024), (8, 256), (8, 1024)),
     "segment": ((1, 32),),
+    "ct_locate": ((1, 1),),
+    "ct_pcunet": ((1, 1),),
 }
 """For ED and ES alone, and for a usual cycle."""
 CALL_COST = 8192

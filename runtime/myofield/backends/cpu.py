@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import onnxruntime
@@ -37,16 +38,17 @@ class CpuBackend(Backend):
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # it would keep a plan for every size it has seen
         options.log_severity_level = 3
-        self._sessions = {
-            name: onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-            for name, model in bundle.graphs.items()
-        }
+        self.session = cache(
+            lambda graph: onnxruntime.InferenceSession(
+                bundle.graphs[graph], options, providers=["CPUExecutionProvider"]
+            )
+        )
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self._threads = ThreadPoolExecutor(min(cores or 1, MOST_THREADS))
         self._libraries = ThreadpoolController()
 
     def run(self, graph: str, **inputs: Array) -> Sequence[Array]:
-        return self._sessions[graph].run(None, inputs)
+        return self.session(graph).run(None, inputs)
 
     def to_host(self, array: Array) -> Array:
         return array

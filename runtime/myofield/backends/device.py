@@ -1,8 +1,9 @@
 """What the GPU backends share: CuPy arrays on one stream of the first visible GPU."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
@@ -37,6 +38,16 @@ class DeviceBackend(Backend):
 
     def to_host(self, array: Array) -> Array:
         return self.cupy.asnumpy(array, stream=self.stream)
+
+    def captured(self, work: Callable[[], object]) -> Callable[[], object]:
+        """A launch of the CUDA graph of `work`, which has already run once."""
+        self.stream.synchronize()
+        self.stream.begin_capture()
+        try:
+            work()
+        finally:
+            graph = self.stream.end_capture()
+        return partial(graph.launch, self.stream)
 
     @contextmanager
     def working(self) -> Iterator[None]:

@@ -23,6 +23,8 @@ class Backend(ABC):
     """The array API module of the arrays that `run` takes and returns."""
     batch_points: int
     """How many points one call should get, at most."""
+    untested: frozenset[str] = frozenset()
+    """Graphs whose self-test is slow, and waits until a study needs them."""
 
     @abstractmethod
     def run(self, graph: str, **inputs: Array) -> Sequence[Array]:

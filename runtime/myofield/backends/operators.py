@@ -4,7 +4,10 @@ A function takes the operator's inputs by position and its attributes by name. S
 are int64 and stay on the host, so only Resize, whose factors are floats, waits for the device.
 """
 
+import operator
 from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -12,6 +15,8 @@ import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
 
 from myofield.arrays import Array, namespace
+
+Product = Callable[[Array, Array], Array]
 
 
 class Elementwise(NamedTuple):
@@ -43,14 +48,14 @@ def _along(axis: int, rank: int, part: slice) -> tuple[slice, ...]:
     return (slice(None),) * (axis % rank) + (part,)
 
 
-def _matmul(a: Array, b: Array) -> Array:
+def _matmul(times: Product, a: Array, b: Array) -> Array:
     if b.ndim == 2:  # as one product, and not as a batch
-        return (a.reshape(-1, b.shape[0]) @ b).reshape(*a.shape[:-1], b.shape[1])
-    return a @ b
+        return times(a.reshape(-1, b.shape[0]), b).reshape(*a.shape[:-1], b.shape[1])
+    return times(a, b)
 
 
-def _gemm(a: Array, b: Array, c: Array = None, **options: float) -> Array:
-    product = (a.T if options.get("transA") else a) @ (b.T if options.get("transB") else b)
+def _gemm(times: Product, a: Array, b: Array, c: Array = None, **options: float) -> Array:
+    product = times(a.T if options.get("transA") else a, b.T if options.get("transB") else b)
     if (alpha := options.get("alpha", 1)) != 1:
         product *= alpha
     return product if c is None else product + options.get("beta", 1) * c
@@ -72,6 +77,16 @@ def _split(x: Array, sizes: Array = None, axis: int = 0, num_outputs: int = 1) -
     return [x[_along(axis, x.ndim, slice(*ends))] for ends in pairwise([0, *accumulate(lengths)])]
 
 
+def _concat(*parts: Array, axis: int) -> Array:
+    """By plain copies: CuPy's own uploads a table of addresses, which a CUDA graph cannot."""
+    shape, ends = list(parts[0].shape), [0, *accumulate(part.shape[axis] for part in parts)]
+    shape[axis] = ends[-1]
+    joined = namespace(parts[0]).empty(tuple(shape), dtype=parts[0].dtype)
+    for part, span in zip(parts, pairwise(ends), strict=True):
+        joined[_along(axis, len(shape), slice(*span))] = part
+    return joined
+
+
 def _pad(x: Array, pads: Array, value: Array = None, mode: bytes = b"constant") -> Array:
     if mode != b"constant":
         raise NotImplementedError(f"the operator table has no Pad of mode {mode!r}")
@@ -84,8 +99,8 @@ def _pad(x: Array, pads: Array, value: Array = None, mode: bytes = b"constant") 
     return padded
 
 
-def _reduce_sum(x: Array, axes: Array, keepdims: int = 1, **_: int) -> Array:
-    return x.sum(axis=tuple(axes.tolist()), keepdims=bool(keepdims))
+def _reduce(method: str, x: Array, axes: Array, keepdims: int = 1, **_: int) -> Array:
+    return getattr(x, method)(axis=tuple(axes.tolist()), keepdims=bool(keepdims))
 
 
 def _expand(x: Array, shape: Array) -> Array:
@@ -102,26 +117,34 @@ def _unsqueeze(x: Array, axes: Array) -> Array:
 def _conv(
     x: Array, kernels: Array, bias: Array, *, pads: list[int], strides: list[int], **rest: Any
 ) -> Array:
-    """In two dimensions, as one product with the shifted copies of `x`."""
+    """In two or three dimensions, as one product with the windows of `x`."""
     if rest.get("group", 1) != 1 or set(rest.get("dilations", [1])) != {1}:
         raise NotImplementedError("the operator table has no grouped or dilated Conv")
-    x, xp = _pad(x, np.array([0, 0, *pads[:2], 0, 0, *pads[2:]])), namespace(x)
-    rows, columns = (x.shape[axis] - kernels.shape[axis] + 1 for axis in (2, 3))
-    shifted = [
-        x[..., i : i + rows : strides[0], j : j + columns : strides[1]]
-        for i, j in np.ndindex(kernels.shape[2:])
-    ]
-    patches = xp.stack(shifted, axis=2).reshape(len(x), kernels[0].size, -1)
-    products = kernels.reshape(len(kernels), -1) @ patches + bias[:, None]
-    return products.reshape(len(x), len(kernels), *shifted[0].shape[2:])
+    axes, window = len(strides), kernels.shape[2:]
+    x = _pad(x, np.array([0, 0, *pads[:axes], 0, 0, *pads[axes:]]))
+    sides = [(n - k) // step + 1 for n, k, step in zip(x.shape[2:], window, strides, strict=True)]
+    leaps = [own * step for own, step in zip(x.strides[2:], strides, strict=True)]
+    library = np if isinstance(x, np.ndarray) else import_module("cupy")
+    patches = library.lib.stride_tricks.as_strided(
+        x, (*x.shape[:2], *window, *sides), (*x.strides, *leaps)
+    )
+    weights = kernels.reshape(len(kernels), -1)
+    products = weights @ patches.reshape(len(x), weights.shape[1], -1) + bias[:, None]
+    return products.reshape(len(x), len(kernels), *sides)
 
 
 def _resize(x: Array, _: Array, scales: Array, *, mode: bytes, **rest: Any) -> Array:
     """Upwards by whole factors, whose values may lie on the device."""
     if mode != b"nearest":
         raise NotImplementedError(f"the operator table has no Resize of mode {mode!r}")
-    *_, down, across = map(int, scales.tolist())
-    return x.repeat(down, axis=2).repeat(across, axis=3)
+    factors = [int(factor) for factor in scales.tolist()]
+    copies = [n for pair in zip(x.shape, factors, strict=True) for n in pair]
+    spread = x.reshape([n for side in x.shape for n in (side, 1)])
+    return (
+        namespace(x)
+        .broadcast_to(spread, tuple(copies))
+        .reshape(np.multiply(x.shape, factors).tolist())
+    )
 
 
 def _depth_to_space(x: Array, *, blocksize: int, mode: bytes) -> Array:
@@ -137,9 +160,12 @@ def _softmax(x: Array, axis: int = -1) -> Array:
     return odds / odds.sum(axis=axis, keepdims=True)
 
 
+def product_operators(times: Product) -> dict[str, Callable[..., Array]]:
+    return {"MatMul": partial(_matmul, times), "Gemm": partial(_gemm, times)}
+
+
 OPERATORS: dict[str, Callable[..., Array | Sequence[Any]]] = {
-    "MatMul": _matmul,
-    "Gemm": _gemm,
+    **product_operators(operator.matmul),
     "Conv": _conv,
     "Resize": _resize,
     "DepthToSpace": _depth_to_space,
@@ -148,14 +174,15 @@ OPERATORS: dict[str, Callable[..., Array | Sequence[Any]]] = {
     "Slice": _slice,
     "Split": _split,
     "Pad": _pad,
-    "ReduceSum": _reduce_sum,
+    "ReduceSum": partial(_reduce, "sum"),
+    "ReduceMax": partial(_reduce, "max"),
     "Expand": _expand,
     "Unsqueeze": _unsqueeze,
     "Squeeze": lambda x, axes=None: x.squeeze(None if axes is None else tuple(axes.tolist())),
     "Transpose": lambda x, perm: x.transpose(perm),
-    "Concat": lambda *parts, axis: namespace(parts[0]).concat(parts, axis=axis),
+    "Concat": _concat,
     "Shape": lambda x, start=0, end=None: np.array(x.shape[start:end], np.int64),
-    "Cast": lambda x, to: x.astype(tensor_dtype_to_np_dtype(to)),
+    "Cast": lambda x, to: x.astype(tensor_dtype_to_np_dtype(to), copy=False),
     "Identity": lambda x: x,
-    **{name: operator.on_host for name, operator in ELEMENTWISE.items()},
+    **{name: own.on_host for name, own in ELEMENTWISE.items()},
 }

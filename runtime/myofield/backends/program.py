@@ -21,6 +21,8 @@ from myofield.errors import BackendError
 MOST_FUSED_INPUTS = 16
 """A kernel's arguments, with their shapes and strides, must fit in 4 KB."""
 
+Operators = dict[str, Callable[..., Array]]
+
 
 @dataclass(frozen=True)
 class Expression:
@@ -59,7 +61,9 @@ class _Call(NamedTuple):
 
 
 def _calls(
-    graph: onnx.GraphProto, kernel: Callable[[Expression], Callable[..., Array]]
+    graph: onnx.GraphProto,
+    kernel: Callable[[Expression], Callable[..., Array]],
+    operators: Operators,
 ) -> list[_Call]:
     floats = {
         v.name
@@ -78,7 +82,7 @@ def _calls(
                 calls.append(_Call(kernel(expression), expression.inputs, [name]))
 
     for node in graph.node:
-        if node.op_type not in OPERATORS:
+        if node.op_type not in operators:
             raise BackendError(f"the operator table has no {node.op_type}, which the bundle uses")
         if node.op_type in ELEMENTWISE and node.output[0] in floats:
             expression = Expression(node.op_type, tuple(waiting.pop(n, n) for n in node.input))
@@ -88,7 +92,7 @@ def _calls(
         else:
             compute(*node.input)
             attributes = {a.name: get_attribute_value(a) for a in node.attribute}
-            function = partial(OPERATORS[node.op_type], **attributes)
+            function = partial(operators[node.op_type], **attributes)
             calls.append(_Call(function, list(node.input), list(node.output)))
     compute(*list(waiting))
     return calls
@@ -102,12 +106,13 @@ class Program:
         model: bytes,
         kernel: Callable[[Expression], Callable[..., Array]] = on_host,
         put: Callable[[Array], Array] = np.asarray,
+        operators: Operators = OPERATORS,
     ) -> None:
         graph = onnx.shape_inference.infer_shapes(model).graph
         constants = {tensor.name: to_array(tensor) for tensor in graph.initializer}
         self._constants = {n: put(a) if a.dtype.kind == "f" else a for n, a in constants.items()}
         self._outputs = [value.name for value in graph.output]
-        self._calls = _calls(graph, kernel)
+        self._calls = _calls(graph, kernel, operators)
         last_read = {name: i for i, call in enumerate(self._calls) for name in call.inputs}
         self._spent: list[list[str]] = [[] for _ in self._calls]
         for name in last_read.keys() - self._outputs:

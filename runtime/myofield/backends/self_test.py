@@ -1,5 +1,7 @@
 """No backend serves until it has reproduced what torch computed at export."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from myofield.arrays import Array
@@ -40,8 +42,9 @@ def check_outputs(backend: Backend, graph: str, vectors: dict[str, Array]) -> No
                 )
 
 
-def self_test(backend: Backend, bundle: Bundle) -> None:
-    for graph, vectors in bundle.vectors.items():
-        check_outputs(backend, graph, vectors)
+def self_test(backend: Backend, bundle: Bundle, graphs: Iterable[str] | None = None) -> None:
+    """Of these graphs, or else of all."""
+    for graph in bundle.vectors if graphs is None else graphs:
+        check_outputs(backend, graph, vectors := bundle.vectors[graph])
         for size in backend.distinct_sizes(graph):
             check_outputs(backend, graph, resized(vectors, size))

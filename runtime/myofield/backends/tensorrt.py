@@ -5,7 +5,6 @@ start-up. A request only copies, launches and copies back.
 """
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -80,15 +79,8 @@ class TensorRtBackend(DeviceBackend):
             _require(context.execute_async_v3(stream.ptr), f"run graph '{graph}'")
 
         enqueue()  # the first run does work that cannot be captured
-        stream.synchronize()
-        if self._rtx:  # it captures and replays its own CUDA graph
-            return Bucket(buffers, enqueue)
-        stream.begin_capture()
-        try:
-            enqueue()
-        finally:
-            captured = stream.end_capture()
-        return Bucket(buffers, partial(captured.launch, stream))
+        # TensorRT for RTX captures and replays its own CUDA graph.
+        return Bucket(buffers, enqueue if self._rtx else self.captured(enqueue))
 
     def run(self, graph: str, **inputs: Array) -> Sequence[Array]:
         return run_in_buckets(self, self._buckets[graph], graph, inputs)

@@ -1,6 +1,6 @@
 """A study to endocardial and epicardial contours, sorted by phase and plane."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -39,6 +39,8 @@ class Contours:
     """(S,), whether a plane is in the stack."""
     tracing: Tracing
     """What the contours were made from, valve points included."""
+    clouds: dict[int, PointSet] = field(default_factory=dict)
+    """By phase, further points on the two surfaces that lie on no plane: PC-U Net's."""
 
     def to_patient(self, position: Array, plane: Array) -> Array:
         """Complex positions (...) in planes (...) to points (..., 3)."""

@@ -10,6 +10,7 @@ from myofield.contours.groups import group_mean, group_quantiles, turn_fraction
 from myofield.ed_space import BASE, ENDO, EPI
 from myofield.register import OPEN_TAPER, Registration
 from myofield.register.ends import Ends
+from myofield.study import PointKind, PointSet
 
 SECTORS = 24
 """Of a short-axis ring, and twice as many along a long-axis contour: two to the finest wave."""
@@ -23,6 +24,8 @@ RIM_WEIGHT = 6.0
 TIP_WEIGHT = 0.1
 EMPTY_WEIGHT = 0.5
 BRIDGE_WEIGHT = 1.0
+CLOUD_WEIGHT, CLOUD_STRIDE = 0.15, 11
+"""Of PC-U Net's cloud, which errs about three times as much as its mask's edges."""
 WIDE_GAP_MM = 12.5
 MOUTH_CLEARANCE_MM = 2.0
 
@@ -204,11 +207,20 @@ def _at_ends(
     return found
 
 
+def _cloud(phase: int, cloud: PointSet, plane: int) -> Targets:
+    kept = slice(None, None, CLOUD_STRIDE)
+    surface = np.where(np.asarray(cloud.kinds)[kept] == PointKind.ENDOCARDIUM, ENDO, EPI)
+    phases, planes, *rest = (np.full(len(surface), v) for v in (phase, plane, CLOUD_WEIGHT, 0, 0))
+    return Targets(cloud.points_mm[kept], phases, np.column_stack([planes] * 2), surface, *rest)
+
+
 def build_targets(contours: Contours, registration: Registration) -> Targets:
     parts = [_sectors(contours, registration)]
     parts += _bridges(contours, registration, parts[0])
     for phase, ends in registration.ends.items():
         parts += _at_ends(contours, registration, phase, ends)
+        if phase in contours.clouds:
+            parts.append(_cloud(phase, contours.clouds[phase], ends.top_plane))
     return _joined(parts)
 
 

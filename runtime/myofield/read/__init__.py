@@ -86,8 +86,9 @@ def read_study(
     (reader,) = kinds
     if reader:
         check_size(phases=len(files))
-        return Study(tuple(reader(files)), labels, ed_phase, es_phase, base_plane)
-    from myofield.read.dicom import read_dicom  # pydicom is slow to import
+        study = Study(tuple(reader(files)))
+    else:
+        from myofield.read.dicom import read_dicom  # pydicom is slow to import
 
-    phases, source = read_dicom(files)
-    return Study(tuple(phases), labels, ed_phase, es_phase, base_plane, source)
+        study = read_dicom(files)
+    return study.stating(labels=labels, ed_phase=ed_phase, es_phase=es_phase, base_plane=base_plane)

@@ -20,7 +20,7 @@ SAME_VIEW_COSINE = 0.999
 FEWEST_GREYS = 20
 LEAST_CHANGE_IN_IMAGES = 0.3
 """The share of voxels that differ from their neighbour. In a label map only edges do."""
-AIR_HU = -900
+LUNG_HU = -400
 
 Grid = LabelMap | Image
 
@@ -51,6 +51,11 @@ def _is_image(volume: Array) -> bool:
     return len(np.unique(here)) > FEWEST_GREYS and np.mean(here != there) > LEAST_CHANGE_IN_IMAGES
 
 
+def _is_ct(volume: Array) -> bool:
+    """By its lungs. MR is never negative."""
+    return bool(np.mean(volume[::3, ::3, ::3] < LUNG_HU) > 0.005 and np.isfinite(volume.max()))
+
+
 def _frames(image: Any) -> list[Grid]:
     if sum(length > 1 for length in image.shape[3:]) > 1:
         raise InputError(f"the shape {image.shape} has more than one axis that could be time")
@@ -58,8 +63,8 @@ def _frames(image: Any) -> list[Grid]:
     if volume.dtype.kind not in "iuf":
         raise InputError("its voxels are colours or complex numbers")
     kind, affine = Image if _is_image(volume) else LabelMap, _voxel_to_patient(image.header)
-    if kind is Image and volume.min() < AIR_HU:
-        raise InputError("its values are CT's, and only MR is segmented: give its label map")
+    if kind is Image and volume.dtype.itemsize > 2 and _is_ct(volume):
+        volume = np.rint(volume.clip(-32768, 32767)).astype(np.int16)
     return [kind(volume[..., frame], affine) for frame in range(volume.shape[3])]
 
 
@@ -114,4 +119,9 @@ def read_nifti(files: list[Path]) -> list[Phase]:
     counts = [len(view) for view in views]
     if len(set(counts)) > 1:
         raise InputError(f"the views have different numbers of phases: {counts}")
-    return [Phase(own) if drawn else Phase(images=own) for own in zip(*views, strict=True)]
+    if drawn:
+        return [Phase(own) for own in zip(*views, strict=True)]
+    return [
+        Phase(ct=own[0]) if len(own) == 1 and _is_ct(own[0].pixels) else Phase(images=own)
+        for own in zip(*views, strict=True)
+    ]

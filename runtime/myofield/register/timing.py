@@ -67,5 +67,6 @@ def find_timing(study: Study, contours: Contours, stack: Stack) -> Timing:
     es = int(np.where(others, sizes, np.inf).argmin()) if study.es_phase is None else study.es_phase
     if len(phases) == 2:
         return Timing(observed, ed, es, ES_TAU * (phases == es))
-    fraction = (phases - ed) % len(phases) / len(phases)
+    times = np.array(study.cycle_fractions or phases / len(phases))
+    fraction = (times - times[ed]) % 1
     return Timing(observed, ed, es, phase_indicator(fraction, es_fraction=fraction[es]))

@@ -23,8 +23,8 @@ def _stack(phase: Phase) -> list[Slice]:
     for image in phase.images:
         if (axis := slice_axis(image.pixels.shape, image.voxel_to_patient)) is None:
             raise InputError(
-                "the image is a 3D volume, and only stacks of short-axis MR slices are segmented: "
-                "give its label map"
+                "the image is a 3D volume, but not CT in Hounsfield units, and MR is segmented "
+                "only as a stack of short-axis slices: give its label map"
             )
         check_size(views=len(slices) + image.pixels.shape[axis])
         slices += Slice.all_of(image, axis)

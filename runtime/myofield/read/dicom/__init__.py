@@ -8,23 +8,26 @@ from pydicom.uid import RTStructureSetStorage, SegmentationStorage
 
 from myofield.errors import InputError
 from myofield.read.dicom.cine import Cine, find_cine
+from myofield.read.dicom.ct import find_ct, read_scans
 from myofield.read.dicom.frames import brightness, check_pixel_count, frames_of
 from myofield.read.dicom.instances import read_instances, reading
 from myofield.read.dicom.loops import find_loops
 from myofield.read.dicom.segmentations import read_segmentations
 from myofield.slices import LEAST_SLICES
-from myofield.sources import DicomSource, Series
-from myofield.study import Image, Phase
+from myofield.sources import DicomSource, Frame, Series
+from myofield.study import Image, Phase, Study
 
 LABEL_MAP_STORAGE = "1.2.840.10008.5.1.4.1.1.66.7"
 SEGMENTATIONS = (SegmentationStorage, LABEL_MAP_STORAGE, RTStructureSetStorage)
 
 
-def _series(datasets: list[Dataset], used: list[Dataset], cine: Cine | None) -> tuple[Series, ...]:
+def _series(
+    datasets: list[Dataset], used: list[Dataset], unused: dict[str, str]
+) -> tuple[Series, ...]:
     found, used_uids = [], {dataset.SeriesInstanceUID for dataset in used}
     for uid, dataset in {dataset.SeriesInstanceUID: dataset for dataset in datasets}.items():
         number, description = dataset.get("SeriesNumber"), dataset.get("SeriesDescription")
-        reason = (cine.unused if cine else {}).get(uid, "not a short-axis cine MR image")
+        reason = unused.get(uid, "not a short-axis cine MR image or a CT volume")
         found.append(
             Series(
                 str(uid),
@@ -56,10 +59,14 @@ def _images(cine: Cine) -> list[Phase]:
     ]
 
 
-def _study(datasets: list[Dataset]) -> tuple[list[Phase], DicomSource]:
-    images = [dataset for dataset in datasets if dataset.get("Modality") == "MR"]
-    loops = find_loops([frame for dataset in images for frame in frames_of(dataset)])
+def _frames(datasets: list[Dataset], modality: str) -> list[Frame]:
+    return [f for d in datasets if d.get("Modality") == modality for f in frames_of(d)]
+
+
+def _study(datasets: list[Dataset]) -> Study:
+    loops = find_loops(_frames(datasets, "MR"))
     cine = find_cine(loops)
+    unused, fractions = cine.unused if cine else {}, None
     drawn = [dataset for dataset in datasets if dataset.get("SOPClassUID") in SEGMENTATIONS]
     if drawn:
         # A long-axis loop, or an earlier one of a slice, shares the stack's phases by rank.
@@ -75,19 +82,21 @@ def _study(datasets: list[Dataset]) -> tuple[list[Phase], DicomSource]:
         phases, frames = [Phase(own) for own in maps], cine.acquired if cine and on_cine else []
     elif cine:
         phases, frames = _images(cine), cine.acquired
+    elif ct := find_ct(_frames(datasets, "CT")):
+        phases, frames = [Phase(ct=scan) for scan in read_scans(ct)], [v.frames for v in ct.volumes]
+        unused, fractions = ct.unused, ct.cycle_fractions and tuple(ct.cycle_fractions)
     else:
         raise InputError(
             f"the DICOM input has no stack of at least {LEAST_SLICES} parallel cine MR slices with "
-            "trigger times, and no Segmentation or RT Structure Set"
+            "trigger times, no CT volume, and no Segmentation or RT Structure Set"
         )
     used = [*{f.key[0]: f.dataset for own in frames for f in own}.values(), *drawn]
     _check_one_frame_of_reference(used)
-    return phases, DicomSource(
-        tuple(used), tuple(map(tuple, frames)), _series(datasets, used, cine)
-    )
+    source = DicomSource(tuple(used), tuple(map(tuple, frames)), _series(datasets, used, unused))
+    return Study(tuple(phases), source=source, cycle_fractions=fractions or None)
 
 
-def read_dicom(items: Sequence[Path | bytes]) -> tuple[list[Phase], DicomSource]:
+def read_dicom(items: Sequence[Path | bytes]) -> Study:
     """From files, or from their contents. A segmentation among them replaces the images."""
     datasets = read_instances(items)
     with reading("the study"):

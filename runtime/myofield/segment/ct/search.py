@@ -1,0 +1,124 @@
+"""Find the left ventricle in a whole scan, and how it lies."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from myofield.arrays import Array
+from myofield.backends.interface import Backend
+from myofield.ct_space import (
+    AIR_HU,
+    HEIGHT,
+    LOCATOR_MM,
+    RIGHT_VENTRICLE,
+    VENTRICLE,
+    crop_pose,
+    scaled,
+)
+from myofield.ed_space import Pose
+from myofield.errors import InputError
+from myofield.segment.ct.resampling import binned, corners, resampled
+from myofield.study import Image
+
+LONGEST_SCAN_MM = (800, 800, 2500)
+TILE_OVERLAP = 12
+"""In voxels: wherever a ventricle lies, one tile holds most of it."""
+LEAST_ML = 8
+"""Of a ventricle with its wall: half a newborn's."""
+SOFT_TISSUE_HU = -200
+RIVAL_SHARE = 0.3
+"""Of the strongest find. Weaker ones are not looked at again."""
+MOST_RIVALS = 3
+NOT_FOUND = (
+    "no left ventricle was found in the CT scan: it must hold the whole heart, "
+    "in Hounsfield units, with contrast in the left ventricle"
+)
+
+
+class Location(NamedTuple):
+    pose: Pose
+    """Of the crop."""
+    right_ventricle_mm: Array | None
+    """A point in it, opposite the middle of the septum; None if it was not seen."""
+    weight: float
+    """How much of a ventricle was seen, in voxels."""
+
+
+def _shares(backend: Backend, tile_hu: Array) -> Array:
+    volumes = backend.to_device(scaled(tile_hu)[None, None])
+    return backend.to_host(backend.run("ct_locate", volumes=volumes)[0])[0, 0]
+
+
+def _grid(corner_mm: Array, voxel_mm: float) -> Array:
+    matrix = np.diag([voxel_mm] * 3 + [1.0])
+    matrix[:3, 3] = corner_mm + voxel_mm / 2
+    return matrix
+
+
+def _pieces(shares: Array) -> list[tuple[float, Array]]:
+    """The weights and voxels (N, 3) of what may be ventricles, strongest first."""
+    pieces, _ = ndimage.label(shares > 0.25)
+    weights = np.bincount(pieces.ravel(), (shares**2).ravel())[1:]
+    best = np.argsort(-weights)[:MOST_RIVALS]
+    least = max(LEAST_ML * 1000 / LOCATOR_MM**3, RIVAL_SHARE * weights.max(initial=0))
+    return [(weights[i], np.argwhere(pieces == i + 1)) for i in best if weights[i] >= least]
+
+
+def candidates(backend: Backend, scan: Image, side: int) -> list[Array]:
+    """Points (3,) that may lie in the ventricle, from tiles of this side over the whole scan."""
+    ends = corners(scan.voxel_to_patient, scan.pixels.shape)
+    extent_mm = np.ptp(ends, axis=0)
+    if (np.sort(extent_mm) > LONGEST_SCAN_MM).any():
+        size = " x ".join(f"{side:.0f}" for side in extent_mm)
+        raise InputError(
+            f"the CT scan measures {size} mm, which no patient does: check its spacing"
+        )
+    shape = np.maximum(np.ceil(extent_mm / LOCATOR_MM).astype(int), side)
+    matrix = _grid(ends.mean(axis=0) - shape * LOCATOR_MM / 2, LOCATOR_MM)
+    image = resampled(scan, matrix, tuple(shape))
+    counts = np.ceil((shape - side) / (side - TILE_OVERLAP)).astype(int) + 1
+    starts = (
+        np.linspace(0, n - side, count).round().astype(int)
+        for n, count in zip(shape, counts, strict=True)
+    )
+    tiles = [tuple(slice(i, i + side) for i in start) for start in product(*starts)]
+    tiles = [tile for tile in tiles if image[tile].max() > SOFT_TISSUE_HU]
+    if not tiles:
+        raise InputError(NOT_FOUND)
+    ramp = np.minimum(np.arange(1, side + 1), np.arange(side, 0, -1)).astype(np.float32)
+    trust = ramp[:, None, None] * ramp[:, None] * ramp
+    total, weight = np.zeros((2, *shape), np.float32)
+    found = backend.map(lambda tile: _shares(backend, image[tile])[VENTRICLE], tiles)
+    for tile, shares in zip(tiles, found, strict=True):
+        total[tile] += trust * shares
+        weight[tile] += trust
+    pieces = _pieces(total / np.maximum(weight, 1))
+    return [voxels.mean(axis=0) * LOCATOR_MM + matrix[:3, 3] for _, voxels in pieces]
+
+
+def _look(backend: Backend, scan: Image, centre_mm: Array, side: int) -> Location | None:
+    fine = _grid(centre_mm - side * LOCATOR_MM / 2, LOCATOR_MM / 2)
+    image, matrix = binned(resampled(scan, fine, (2 * side,) * 3), fine, np.full(3, 2))
+    shares = _shares(backend, image.clip(AIR_HU))
+    if not (pieces := _pieces(shares[VENTRICLE])):
+        return None
+    weight, voxels = pieces[0]
+    points_mm, filled = voxels * LOCATOR_MM + matrix[:3, 3], shares[VENTRICLE][*voxels.T]
+    middle_mm = np.average(points_mm, axis=0, weights=filled)
+    design = np.column_stack([points_mm - middle_mm, np.ones(len(filled))]) * filled[:, None]
+    axis = np.linalg.lstsq(design, shares[HEIGHT][*voxels.T])[0][:3]
+    right = np.argwhere(shares[RIGHT_VENTRICLE] > 0.5) * LOCATOR_MM + matrix[:3, 3]
+    seen = len(right) > 0.05 * weight
+    right_mm = right.mean(axis=0) if seen else middle_mm + np.array([-1.0, -1, 0])
+    pose = crop_pose(points_mm, filled, axis=axis, right_mm=right_mm)
+    return Location(pose, right_mm if seen else None, weight)
+
+
+def locate(backend: Backend, scan: Image, centres_mm: list[Array], side: int) -> Location:
+    """The best ventricle in tiles that are centred on each of these points."""
+    found = [own for centre in centres_mm if (own := _look(backend, scan, centre, side))]
+    if not found:
+        raise InputError(NOT_FOUND)
+    return max(found, key=lambda location: location.weight)
