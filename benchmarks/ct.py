@@ -1,5 +1,7 @@
 """The whole CT path, from a chest scan to the mesh, on generated hearts that training never saw."""
 
+from typing import Any
+
 import numpy as np
 import torch
 import typer
@@ -7,7 +9,7 @@ import typer
 from benchmarks.tables import Row, print_table
 from myofield import InputError, Phase, Reconstruction, Reconstructor, Study
 from myofield.crop_space import WALL
-from myofield.measure import DENSITY_G_PER_ML
+from myofield.measure.volumes import DENSITY_G_PER_ML
 from myofield.write.labelling import Labeller
 from myofield_training.ct.chest_scans import Patient, chest_grid
 from myofield_training.ct.generated import CONTRAST_HU, random_hearts
@@ -48,7 +50,12 @@ def main(hearts: int = 60, seed: int = 1000) -> None:
             rows.append(_judged(reconstructor.reconstruct(study), patient))
         except InputError as error:
             print(f"refused ({heart[0].diagnosis}): {error}")
-    summaries = {"mean": np.mean, "standard deviation": np.std, "least": np.min, "most": np.max}
+    summaries: dict[str, Any] = {
+        "mean": np.mean,
+        "standard deviation": np.std,
+        "least": np.min,
+        "most": np.max,
+    }
     print_table(
         f"{len(rows)} of {hearts} hearts",
         {

@@ -68,12 +68,12 @@ def least_jacobian(reconstructor: Reconstructor, study: Study) -> float:
     """Of the motion from ED, over every phase, at points on the wall and halfway through it."""
     backend, priors = reconstructor.backend, reconstructor.bundle.priors
     contours = extract_contours(study)
-    fitted = fit(backend, priors, contours, register(study, contours))
+    fitted = fit(backend, priors, contours, registration := register(study, contours))
     wall = mesh_wall(backend, fitted.shape_code)
     endo, epi = (wall.vertices[np.unique(wall.faces[wall.face_surfaces == s])] for s in (ENDO, EPI))
     points = np.vstack([endo, epi, (endo + epi[KDTree(epi).query(endo)[1]]) / 2])
     put = backend.to_device
-    codes, tau = put(fitted.motion_codes(priors, fitted.tau)), put(fitted.tau)
+    codes, tau = put(fitted.motion_codes), put(registration.timing.tau)
     here, *beside = (
         carry(backend, put(points + step), codes, tau) for step in DIFFERENCE * np.eye(4, 3, -1)
     )

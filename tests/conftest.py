@@ -38,7 +38,7 @@ def reconstructor():
 
 @pytest.fixture(scope="session")
 def address(reconstructor):
-    with serving(reconstructor) as bound:
+    with serving(reconstructor, warm_up=False) as bound:
         yield bound
 
 

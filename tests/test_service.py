@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 
 from myofield import Client, InputError, Labels, Plane, ServerError
 from myofield.service.server import serving
-from myofield.service.wire import encode_request
+from myofield.service.wire import request_parts
 from myofield.v1 import reconstruction_pb2 as pb
 from myofield.v1 import reconstruction_pb2_grpc as rpc
 from tests import hearts
@@ -79,7 +79,7 @@ def test_a_refusal_names_its_cause(client):
     ],
 )
 def test_a_malformed_request_is_an_invalid_argument(stub, stacks, damage, cause):
-    request = encode_request(hearts.study_of(stacks), None)
+    request = next(request_parts(hearts.study_of(stacks), None))
     damage(request)
     with pytest.raises(grpc.RpcError, match=cause) as caught:
         stub.Reconstruct(request)

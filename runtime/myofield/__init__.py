@@ -11,43 +11,82 @@ from myofield.errors import (
     MyofieldError,
     ServerError,
 )
+from myofield.model import HeartModel, SliceShift
+from myofield.progress import Observer
 from myofield.read import read_study
-from myofield.reconstruction import Reconstruction, Report, SliceShift
+from myofield.reconstruction import (
+    CtPrediction,
+    DisplacementField,
+    Function,
+    Reconstruction,
+    Region,
+    Report,
+    WallMaps,
+)
+from myofield.saving import load_model, save_model
 from myofield.sources import Series
-from myofield.study import Image, LabelMap, Labels, Phase, Plane, PointKind, PointSet, Study
+from myofield.study import (
+    Image,
+    LabelMap,
+    Labels,
+    Phase,
+    Plane,
+    PointKind,
+    PointSet,
+    Study,
+    Subject,
+)
 from myofield.write import write_reconstruction
+from myofield.write.formats import write_displacement
 
 if TYPE_CHECKING:
     from myofield.reconstructor import Reconstructor
     from myofield.service.client import Client
+    from myofield.service.tls import Tls
 
 __all__ = [
     "BackendError",
     "BundleError",
     "Client",
+    "CtPrediction",
+    "DisplacementField",
     "FitError",
+    "Function",
+    "HeartModel",
     "Image",
     "InputError",
     "LabelMap",
     "Labels",
     "MyofieldError",
+    "Observer",
     "Phase",
     "Plane",
     "PointKind",
     "PointSet",
     "Reconstruction",
     "Reconstructor",
+    "Region",
     "Report",
     "Series",
     "ServerError",
     "SliceShift",
     "Study",
+    "Subject",
+    "Tls",
+    "WallMaps",
+    "load_model",
     "read_study",
+    "save_model",
+    "write_displacement",
     "write_reconstruction",
 ]
 
 # A client need not load ONNX Runtime, nor a reconstructor gRPC.
-_ON_FIRST_USE = {"Client": "myofield.service.client", "Reconstructor": "myofield.reconstructor"}
+_ON_FIRST_USE = {
+    "Client": "myofield.service.client",
+    "Reconstructor": "myofield.reconstructor",
+    "Tls": "myofield.service.tls",
+}
 
 
 def __getattr__(name: str) -> Any:

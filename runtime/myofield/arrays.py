@@ -27,6 +27,12 @@ def lengths(vectors: Array) -> Array:
     return xp.sqrt((vectors * vectors) @ xp.ones(vectors.shape[-1], dtype=vectors.dtype))
 
 
+def crossed(u: Array, v: Array) -> Array:
+    """The cross product of vectors (3, ...), whose components each lie together in memory."""
+    parts = [u[i - 2, ...] * v[i - 1, ...] - u[i - 1, ...] * v[i - 2, ...] for i in range(3)]
+    return namespace(parts[0]).stack(parts)
+
+
 def read_only(values: Any, dtype: Any = None) -> Array:
     """A copy on the host that cannot be changed."""
     array = np.array(values, dtype=dtype)

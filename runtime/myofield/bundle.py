@@ -72,6 +72,10 @@ def size_of(inputs: dict[str, Array]) -> tuple[int, int]:
 class Bundle:
     identity: str
     """A hash of everything in the bundle that affects a result."""
+    networks: str
+    """A hash of the priors, which names the training run that gave the codes their meaning."""
+    terms: dict[str, str]
+    """Of each part's training data."""
     graphs: dict[str, bytes]
     half_graphs: dict[str, bytes]
     """Graphs that are accurate enough with their hidden layers in FP16, in that form."""
@@ -98,6 +102,8 @@ def load_bundle(folder: Path = DEFAULT_BUNDLE) -> Bundle:
         names = [f"{graph}.onnx" for graph in graphs] + [f"{graph}.half.onnx" for graph in halved]
         names += [PRIORS, VECTORS]
         files = {name: (folder / name).read_bytes() for name in names}
+        parts = {"shape and motion": manifest} | {k: manifest.get(k) for k in IMAGE_GRAPHS.values()}
+        terms = {name: str(own["training_data"]["terms"]) for name, own in parts.items() if own}
         hashes = [manifest["sha256"][name] for name in names]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise BundleError(f"{folder} is not a readable bundle: {error}") from error
@@ -107,6 +113,8 @@ def load_bundle(folder: Path = DEFAULT_BUNDLE) -> Bundle:
     vectors = np.load(io.BytesIO(files[VECTORS]))
     return Bundle(
         identity=hashlib.sha256("".join(hashes[:-1]).encode()).hexdigest()[:16],
+        networks=hashes[-2][:16],
+        terms=terms,
         graphs={graph: files[f"{graph}.onnx"] for graph in graphs},
         half_graphs={graph: files[f"{graph}.half.onnx"] for graph in halved},
         priors=Priors(**np.load(io.BytesIO(files[PRIORS]))),

@@ -1,13 +1,19 @@
-"""Evenly spaced phases that complete a cycle (section 4.1.2 of Yuan et al.)."""
+"""Time round the cardiac cycle."""
 
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.ed_space import ES_TAU
 from myofield.errors import InputError
+from myofield.model import Cycle
 from myofield.study import MOST_PHASES
 
-USUAL_ES_FRACTION = 0.37
-"""Of the cycle, at a resting rate. Used when the input is only ED and ES."""
+RESTING_BPM = 63
+USUAL_BEAT = np.array(
+    [[0, 0.15, 0.5, 0.75, 1, 1.12, 1.45, 1.75, 2], [0, 0.03, 0.6, 0.88, 1, 0.95, 0.3, 0.22, 0]]
+)
+"""Times, with ES at 1 and the next ED at 2, and the share of the stroke volume that is out: an
+isovolumic start, fast then slow ejection, relaxation, fast filling, diastasis, the atrial kick."""
 
 
 def cyclic_distances(tau: Array, other_tau: Array) -> Array:
@@ -29,15 +35,34 @@ def check_phase_count(count: int, input_phases: int) -> None:
         raise InputError("a cycle cannot be completed from one phase: give at least ED and ES")
 
 
-def even_phases(tau: Array, count: int, *, ed_phase: int, es_phase: int) -> tuple[Array, int]:
-    """Tau (count,) of a cycle from ED, and which of them is ES, given the input's tau (T,).
+def usual_es_fraction(heart_rate_bpm: float | None) -> float:
+    """Of the cycle. Weissler's systole (1968) is 546 - 2.1 x rate ms from Q, and R is 30 ms in."""
+    bpm = min(heart_rate_bpm or RESTING_BPM, 120)
+    return (516 - 2.1 * bpm) * bpm / 60_000
 
-    ES moves to the nearest output phase, so that the ejection fraction does not depend on `count`.
+
+def ejected_share(tau: Array) -> Array:
+    """Of the stroke volume, at any phases, in a usual resting beat."""
+    knots = np.interp(USUAL_BEAT[0], [0, 1, 2], [0, ES_TAU, 1])
+    return np.mean(
+        [np.interp(tau + step, knots, USUAL_BEAT[1], period=1) for step in (-0.01, 0.01)], 0
+    )
+
+
+def even_phases(cycle: Cycle, count: int) -> Cycle:
+    """`count` phases from ED. Those that were not observed still lack their codes.
+
+    ES moves to the nearest of them, so that the ejection fraction does not depend on `count`.
     """
-    known = np.roll(tau, -ed_phase)
-    known = known[0] + np.append((known - known[0]) % 1, 1)
-    es_index = (es_phase - ed_phase) % len(tau)
-    fraction = USUAL_ES_FRACTION if len(tau) == 2 else es_index / len(tau)
-    new_es = int(np.clip(round(fraction * count), 1, count - 1))
-    position = np.interp(np.arange(count), [0, new_es, count], [0, es_index, len(tau)])
-    return np.interp(position, np.arange(len(known)), known) % 1, new_es
+    ed, es = cycle.ed_phase or 0, cycle.es_phase or 0
+    times, tau = (
+        np.append((np.roll(own, -ed) - own[ed]) % 1, 1) for own in (cycle.times, cycle.tau)
+    )
+    es_time = (cycle.times[es] - cycle.times[ed]) % 1
+    new_es = int(np.clip(round(es_time * count), 1, count - 1))
+    moments = np.interp(np.arange(count), [0, new_es, count], [0, es_time, 1])
+    tau = (cycle.tau[ed] + np.interp(moments, times, tau)) % 1
+    same = cyclic_distances(tau, cycle.tau) < 1e-6
+    nearest, observed = same.argmax(axis=1), same @ (cycle.observed > 0)
+    tau = np.where(same.any(axis=1), cycle.tau[nearest], tau)
+    return Cycle(tau, np.arange(count) / count, cycle.motion_codes[nearest], observed, 0, new_es)

@@ -56,3 +56,12 @@ def replacing_folder(folder: Path, earlier: Collection[str] = ()) -> Iterator[Pa
         _swap(draft, folder, old, earlier)
     finally:
         shutil.rmtree(scratch)
+
+
+@contextmanager
+def replacing_file(file: Path) -> Iterator[Path]:
+    """Yield a draft of the same name, which takes the file's place on success."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".myofield-", dir=file.parent) as scratch:
+        yield (draft := Path(scratch, file.name))
+        draft.replace(file)

@@ -27,6 +27,14 @@ def _cut(corners: Array, height: float) -> Array:
     return points[:, :2].reshape(-1, 2, 2)
 
 
+def mesh_outline(vertices_mm: Array, faces: Array, affine: Array) -> Array:
+    """Segments (N, 2, 2), in pixels, where a grid's first slice cuts a mesh."""
+    to_voxel = np.linalg.inv(affine)[:3]
+    vertices = vertices_mm @ to_voxel[:, :3].T + to_voxel[:, 3]
+    above = (vertices[:, 2] > 0)[faces].sum(axis=1)
+    return _cut(vertices[faces[above % 3 > 0]], 0)
+
+
 def voxels_within(
     vertices_mm: Array,
     faces: Array,

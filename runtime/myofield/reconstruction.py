@@ -3,17 +3,42 @@
 from dataclasses import dataclass, replace
 
 from myofield.arrays import Array, read_only
+from myofield.model import HeartModel, SliceShift
 from myofield.sources import DicomSource, Series
 from myofield.study import LabelMap, PointSet
 
 
 @dataclass(frozen=True)
-class SliceShift:
-    """Adding `shift_mm` to the slice's contours puts them on the mesh."""
+class Region:
+    """A part of the wall, with a value for each phase. What the input does not show is empty."""
 
-    origin_mm: tuple[float, ...]
-    normal: tuple[float, ...]
-    shift_mm: tuple[float, ...]
+    name: str
+    segment: int | None
+    """Of the AHA's 17."""
+    thickness_mm: tuple[float, ...]
+    thickening_mm: tuple[float, ...]
+    circumferential_percent: tuple[float, ...]
+    radial_percent: tuple[float, ...]
+    longitudinal_percent: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Function:
+    """The ventricle as a pump. What the input does not show is None."""
+
+    stroke_volume_ml: float | None
+    peak_ejection_ml_per_cycle: float | None
+    peak_filling_ml_per_cycle: float | None
+    heart_rate_bpm: float | None
+    cardiac_output_l_per_min: float | None
+    peak_ejection_ml_per_s: float | None
+    peak_filling_ml_per_s: float | None
+    body_surface_m2: float | None
+    edv_ml_per_m2: float | None
+    esv_ml_per_m2: float | None
+    stroke_volume_ml_per_m2: float | None
+    mass_g_per_m2: float | None
+    cardiac_index_l_per_min_m2: float | None
 
 
 @dataclass(frozen=True)
@@ -38,8 +63,28 @@ class Report:
     warnings: tuple[str, ...]
     backend: str
     bundle: str
-    series: tuple[Series, ...] = ()
+    series: tuple[Series, ...]
     """Of DICOM input: those used, and those not."""
+    cycle_fractions: tuple[float, ...]
+    """For each phase, its time since ED."""
+    function: Function
+    whole_wall: Region
+    regions: tuple[Region, ...]
+    """The 17 segments; or, if the septum's side is unknown, three rings and the apex."""
+
+
+@dataclass(frozen=True, eq=False)
+class WallMaps:
+    """Values on the V vertices. The measures are (T, V) and float32, or None as in `Region`."""
+
+    surface: Array
+    """(V,), uint8: 0 endocardium, 1 epicardium."""
+    region: Array
+    """(V,), uint8: an index into the report's regions."""
+    thickness_mm: Array | None
+    circumferential_percent: Array | None
+    radial_percent: Array | None
+    longitudinal_percent: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +115,14 @@ class Reconstruction:
     report: Report
     stage_seconds: dict[str, float]
     """Where the time went, by stage."""
+    maps: WallMaps
+    model: HeartModel
     contours: tuple[PointSet, ...] = ()
     """If the input was MR images: what was fitted in each of its phases, where it was acquired."""
-    source: DicomSource | None = None
+    outlines_mm: tuple[Array, ...] = ()
+    """For each input phase, some points (N, 3) of its contours, with their slices' shifts."""
     ct: tuple[CtPrediction, ...] = ()
+    source: DicomSource | None = None
 
     def __post_init__(self) -> None:
         for name, dtype in (("vertices_mm", "f4"), ("faces", "i4"), ("face_surfaces", "u1")):
@@ -84,3 +133,13 @@ class Reconstruction:
         if source is None:
             return self
         return replace(self, source=source, report=replace(self.report, series=source.series))
+
+
+@dataclass(frozen=True, eq=False)
+class DisplacementField:
+    """How far the tissue at each voxel moves from one phase to another."""
+
+    vectors_mm: Array
+    """(I, J, K, 3), float32."""
+    voxel_to_patient: Array
+    """(4, 4), from the index of a voxel to its centre."""

@@ -1,49 +1,29 @@
 """The whole job, in process."""
 
 import os
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
+from myofield.animation import Animation, animate, shown
 from myofield.arrays import Array
 from myofield.backends import open_backend
 from myofield.backends.self_test import self_test
 from myofield.bundle import DEFAULT_BUNDLE, load_bundle
 from myofield.contours import Contours, extract_contours
-from myofield.cycle import check_phase_count, cyclic_distances, even_phases
+from myofield.cycle import check_phase_count
 from myofield.errors import InputError, TopologyError
 from myofield.fit import Fit, fit
-from myofield.measure import DENSITY_G_PER_ML, Volumes, extreme_phases, measure_volumes
-from myofield.reconstruction import CtPrediction, Reconstruction, Report, SliceShift
+from myofield.fit.evidence import gather_evidence, outlines
+from myofield.measure import measure
+from myofield.model import Cycle, HeartModel
+from myofield.motion import tracking
+from myofield.progress import Observer, Stages
+from myofield.reconstruction import CtPrediction, DisplacementField, Reconstruction
 from myofield.register import Registration, register
 from myofield.study import PointSet, Study
-from myofield.surface import Meshes, build_meshes
 
 STIFFNESSES = (1, 1.6, 2.5, 4, 7)
-
-
-@contextmanager
-def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
-    start = time.perf_counter()
-    try:
-        yield
-    finally:
-        seconds[stage] = seconds.get(stage, 0) + time.perf_counter() - start
-
-
-def _slice_shifts(contours: Contours, shifts_mm: Array) -> tuple[SliceShift, ...]:
-    planes = contours.tracing.planes
-    if contours.tracing.volume_slices:
-        planes = contours.tracing.volume_slices
-        shifts_mm = np.zeros((len(planes), 3))
-    return tuple(
-        SliceShift(*(tuple(vector.tolist()) for vector in (plane.origin_mm, plane.normal, shift)))
-        for plane, shift in zip(planes, shifts_mm, strict=True)
-    )
 
 
 def _image_graphs(study: Study) -> set[str]:
@@ -68,106 +48,143 @@ class Reconstructor:
         self.bundle = load_bundle(Path(bundle or DEFAULT_BUNDLE))
         self.backend = open_backend(self.bundle, backend, Path(engines) if engines else None)
 
-    def reconstruct(self, study: Study, *, phases: int | None = None) -> Reconstruction:
+    def reconstruct(
+        self, study: Study, *, phases: int | None = None, observer: Observer | None = None
+    ) -> Reconstruction:
         """A mesh for each phase of the study, or for this many `phases` evenly spaced from ED.
 
         Raises `InputError` for a study that cannot be reconstructed soundly.
         """
         if phases is not None:
             check_phase_count(phases, len(study.phases))
-        backend, priors = self.backend, self.bundle.priors
-        seconds: dict[str, float] = {}
-        self._prepare(graphs := _image_graphs(study))
-        with backend.working():
-            with _timed(seconds, "segment") if graphs else nullcontext():
-                drawn, ct, clouds = self._segment(study, graphs)
-            with _timed(seconds, "contours"):
+        self.prepare(graphs := _image_graphs(study))
+        stages = Stages(observer)
+        with self.backend.working():
+            drawn, ct, clouds = self._segment(study, graphs, stages)
+            with stages("contours"):
                 contours = replace(extract_contours(drawn), clouds=clouds)
-            with _timed(seconds, "register"):
-                registration = register(study, contours)
-            fitted, meshes = self._fit_and_mesh(contours, registration, seconds)
-            tau, observed = registration.timing.tau, registration.timing.observed
-            with _timed(seconds, "measure"):
-                volumes = measure_volumes(meshes)
-                ed, es = extreme_phases(
-                    volumes.cavity_ml, observed, ed_phase=study.ed_phase, es_phase=study.es_phase
-                )
-            if phases is not None and es is not None:
-                with _timed(seconds, "cycle"):
-                    ed, (tau, es) = 0, even_phases(tau, phases, ed_phase=ed, es_phase=es)
-                    meshes = build_meshes(backend, priors, fitted, tau)
-                    volumes = measure_volumes(meshes)
-        report = self._report(contours, registration, fitted, tau, volumes, ed, es)
+            with stages("register"):
+                registration = register(drawn, contours)
+            fitted, animation = self._fit_and_mesh(drawn, contours, registration, stages)
+            result = self._finish(animation, phases, stages)
         traced = contours.point_sets() if graphs and not ct else ()
-        result = Reconstruction(
-            meshes.vertices_mm, meshes.faces, meshes.face_surfaces, report, seconds, traced, ct=ct
-        )
+        result = replace(result, contours=traced, outlines_mm=outlines(contours, fitted), ct=ct)
         return result.with_source(study.source)
 
-    def _prepare(self, graphs: set[str]) -> None:
+    def mesh(self, model: HeartModel, *, phases: int | None = None) -> Reconstruction:
+        """A saved model's meshes and measures again, or at this many `phases`, with no fit."""
+        self._check(model)
+        if phases is not None:
+            check_phase_count(phases, int(model.acquired.observed.sum()))
+        stages = Stages()
+        with self.backend.working():
+            with stages("surface"):
+                animation = animate(self.backend, self.bundle.priors, model, complete=False)
+            return self._finish(animation, phases, stages)
+
+    def track(
+        self, model: HeartModel, points_mm: Array, *, from_phase: int, to_phase: int | None = None
+    ) -> Array:
+        """Where the tissue at points (N, 3) lies in another phase; with none, (T, N, 3) for all."""
+        self._check(model)
+        to_phases = range(len(model.shown.tau)) if to_phase is None else [to_phase]
+        with self.backend.working():
+            moved_mm = tracking.track(self.backend, model, points_mm, from_phase, to_phases)
+        return moved_mm if to_phase is None else moved_mm[0]
+
+    def displacement(
+        self, model: HeartModel, *, from_phase: int, to_phase: int, voxel_mm: float = 2.0
+    ) -> DisplacementField:
+        """The dense motion from one phase to another, on a grid round the ventricle."""
+        self._check(model)
+        with self.backend.working():
+            return tracking.displacement(self.backend, model, from_phase, to_phase, voxel_mm)
+
+    def prepare(self, graphs: set[str]) -> None:
+        """Self-test those of these graphs that start-up left until they are needed."""
         if not graphs <= self.bundle.graphs.keys():
             lacking = "segmenter" if "segment" in graphs else "CT networks"
             raise InputError(f"the bundle has no {lacking}: give contours or a segmentation")
         self_test(self.backend, self.bundle, self.backend.untested & graphs)
         self.backend.untested -= graphs
 
+    def _check(self, model: HeartModel) -> None:
+        priors = self.bundle.priors
+        sizes = {cycle.motion_codes.shape[1] for cycle in (model.acquired, model.shown)}
+        fits = model.shape_code.size == priors.shape_mean.size and sizes == {
+            priors.motion_mean.shape[1]
+        }
+        if model.networks != self.bundle.networks or not fits:
+            raise InputError(
+                "the model was fitted with other networks: use the bundle that made it"
+            )
+
     def _segment(
-        self, study: Study, graphs: set[str]
+        self, study: Study, graphs: set[str], stages: Stages
     ) -> tuple[Study, tuple[CtPrediction, ...], dict[int, PointSet]]:
         if not graphs:
             return study, (), {}
-        from myofield.segment import ct, segment  # scipy is slow to import
+        with stages("segment"):
+            from myofield.segment import ct, segment  # scipy is slow to import
 
-        if "segment" in graphs:
-            return segment(self.backend, study), (), {}
-        return ct.segment_ct(self.backend, self.bundle, study)
+            if "segment" in graphs:
+                return segment(self.backend, study), (), {}
+            return ct.segment_ct(self.backend, self.bundle, study)
 
     def _fit_and_mesh(
-        self, contours: Contours, registration: Registration, seconds: dict[str, float]
-    ) -> tuple[Fit, Meshes]:
+        self, study: Study, contours: Contours, registration: Registration, stages: Stages
+    ) -> tuple[Fit, Animation]:
         """The closest fit that is one closed wall, and whose motion does not fold."""
+        backend, priors, timing = self.backend, self.bundle.priors, registration.timing
 
-        def attempt(stiffness: float) -> tuple[Fit, Meshes]:
-            with _timed(seconds, "fit"):
-                fitted = fit(
-                    self.backend, self.bundle.priors, contours, registration, stiffness=stiffness
+        def attempt(stiffness: float) -> tuple[Fit, Animation]:
+            with stages("fit"):
+                fitted = fit(backend, priors, contours, registration, stiffness=stiffness)
+                cycle = Cycle(
+                    timing.tau,
+                    timing.times,
+                    fitted.motion_codes,
+                    timing.observed,
+                    study.ed_phase,
+                    study.es_phase,
                 )
-            with _timed(seconds, "surface"):
-                return fitted, build_meshes(
-                    self.backend, self.bundle.priors, fitted, registration.timing.tau
+                evidence = gather_evidence(study, contours, registration, fitted)
+                model = HeartModel(
+                    self.bundle.networks,
+                    fitted.shape_code,
+                    fitted.ed_to_patient,
+                    cycle,
+                    cycle,
+                    evidence,
+                    study.subject,
                 )
+            with stages("surface"):
+                return fitted, animate(backend, priors, model, complete=True)
 
         for stiffness in STIFFNESSES[:-1]:
             with suppress(TopologyError):
                 return attempt(stiffness)
         return attempt(STIFFNESSES[-1])
 
-    def _report(
-        self,
-        contours: Contours,
-        registration: Registration,
-        fitted: Fit,
-        tau: Array,
-        volumes: Volumes,
-        ed: int,
-        es: int | None,
-    ) -> Report:
-        cavity_ml = volumes.cavity_ml.tolist()
-        same = cyclic_distances(tau, registration.timing.tau) < 1e-6
-        return Report(
-            edv_ml=cavity_ml[ed],
-            esv_ml=None if es is None else cavity_ml[es],
-            ef_percent=None if es is None else 100 * (1 - cavity_ml[es] / cavity_ml[ed]),
-            mass_g=DENSITY_G_PER_ML * float(volumes.wall_ml[ed]),
-            ed_phase=ed,
-            es_phase=es,
-            cavity_ml=tuple(cavity_ml),
-            wall_ml=tuple(volumes.wall_ml.tolist()),
-            contour_distance_mm=fitted.contour_distance_mm,
-            inferred_phases=tuple(np.flatnonzero(~(same @ registration.timing.observed)).tolist()),
-            input_phases=tuple(np.where(same.any(axis=1), same.argmax(axis=1), -1).tolist()),
-            slice_shifts=_slice_shifts(contours, fitted.shifts_mm),
-            warnings=registration.warnings,
-            backend=self.backend.name,
-            bundle=self.bundle.identity,
+    def _finish(self, acquired: Animation, phases: int | None, stages: Stages) -> Reconstruction:
+        with stages("cycle"):
+            model, _, meshes, volumes = shown(self.backend, self.bundle.priors, acquired, phases)
+        stages.observer.meshed(meshes.vertices_mm, meshes.faces, meshes.face_surfaces)
+        with stages("measure"):
+            report, maps = measure(
+                self.backend,
+                model,
+                meshes,
+                shown=volumes,
+                acquired=acquired.volumes,
+                bundle=self.bundle.identity,
+            )
+        return Reconstruction(
+            meshes.vertices_mm,
+            meshes.faces,
+            meshes.face_surfaces,
+            report,
+            stages.seconds,
+            maps,
+            model,
         )

@@ -1,14 +1,25 @@
-"""The geometry of image planes."""
+"""The geometry of image planes and grids."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.errors import InputError
+from myofield.model import SliceShift
+from myofield.study import Image
 
 PARALLEL_COSINE = np.cos(np.radians(3))
 THINNEST_SLICE_MM = 3.5
 """With finer spacing, or spacing like that of its pixels, a grid is a volume and not a stack."""
 LEAST_SLICES = 3
 """Of a short-axis stack."""
+BEYOND_SEPTUM_MM = 300
+"""Of the point that marks its side: so far out that a slice's shift hardly turns the direction."""
+VOXEL_RANGE_MM = (0.4, 5)
+MARGIN_MM = 6
+SAME_PLANE_MM = 1.5
 
 
 def plane_axes(normal: Array) -> Array:
@@ -30,6 +41,19 @@ def slice_normal(voxel_to_patient: Array, axis: int = 2) -> Array:
     return normal / np.linalg.norm(normal)
 
 
+def check_voxel_size(voxel_mm: float) -> None:
+    if not VOXEL_RANGE_MM[0] <= voxel_mm <= VOXEL_RANGE_MM[1]:
+        raise InputError("a voxel must measure {} to {} mm".format(*VOXEL_RANGE_MM))
+
+
+def even_grid(points_mm: Array, voxel_mm: float) -> tuple[Array, tuple[int, ...]]:
+    """The matrix and the shape of a grid along the patient's axes that holds points (N, 3)."""
+    low, high = points_mm.min(axis=0) - MARGIN_MM, points_mm.max(axis=0) + MARGIN_MM
+    affine = np.diag([voxel_mm, voxel_mm, voxel_mm, 1.0])
+    affine[:3, 3] = low
+    return affine, tuple(np.ceil((high - low) / voxel_mm).astype(int).tolist())
+
+
 def slice_axis(shape: tuple[int, ...], voxel_to_patient: Array) -> int | None:
     """The axis along which a grid's slices follow one another; None for a volume."""
     if 1 in shape:
@@ -37,3 +61,33 @@ def slice_axis(shape: tuple[int, ...], voxel_to_patient: Array) -> int | None:
     spacing = np.linalg.norm(voxel_to_patient[:3, :3], axis=0)
     is_stack = spacing.max() >= max(THINNEST_SLICE_MM, 1.5 * spacing.min())
     return int(spacing.argmax()) if is_stack else None
+
+
+def shift_at(middle_mm: Array, normal: Array, shifts: Sequence[SliceShift]) -> Array:
+    """(3,), of the slice with this middle and normal; zero if it was not fitted."""
+    for entry in (own for own in shifts if any(own.shift_mm)):
+        near = abs((middle_mm - entry.origin_mm) @ entry.normal) < SAME_PLANE_MM
+        if near and abs(normal @ entry.normal) > PARALLEL_COSINE:
+            return np.array(entry.shift_mm)
+    return np.zeros(3)
+
+
+class Slice(NamedTuple):
+    pixels: Array
+    """(I, J)"""
+    voxel_to_patient: Array
+
+    @classmethod
+    def all_of(cls, image: Image, axis: int) -> list["Slice"]:
+        order = [*(i for i in range(3) if i != axis), axis]
+        affine, step = image.voxel_to_patient[:, [*order, 3]], np.outer([0, 0, 1, 0], [0, 0, 0, 1])
+        planes = np.moveaxis(image.pixels, axis, 0)
+        return [cls(pixels, affine + k * affine @ step) for k, pixels in enumerate(planes)]
+
+    @property
+    def normal(self) -> Array:
+        return slice_normal(self.voxel_to_patient)
+
+    @property
+    def middle_mm(self) -> Array:
+        return self.voxel_to_patient[:3] @ [*(np.array(self.pixels.shape) - 1) / 2, 0, 1]

@@ -19,6 +19,7 @@ MOST_INSTANCES = 20_000
 FARTHEST_MM = 100_000
 LABEL_ROUNDING = 0.01
 """How far from a whole number a label that was stored as a real one may lie."""
+SUBJECT_RANGES = {"heart_rate_bpm": (20, 250), "height_cm": (30, 250), "weight_kg": (1, 400)}
 
 
 class PointKind(IntEnum):
@@ -166,6 +167,23 @@ class Phase:
     ct: Image | None = None
     """A scan with contrast that holds the whole ventricle, in Hounsfield units."""
 
+    @property
+    def _grids(self) -> list[Array]:
+        images = (*self.images, self.ct) if self.ct else self.images
+        return [view.labels for view in self.label_maps] + [image.pixels for image in images]
+
+    @property
+    def point_count(self) -> int:
+        return len(self.points.points_mm) if self.points else 0
+
+    @property
+    def voxel_count(self) -> int:
+        return sum(grid.size for grid in self._grids)
+
+    @property
+    def byte_count(self) -> int:
+        return sum(grid.nbytes for grid in self._grids) + 17 * self.point_count
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -202,6 +220,30 @@ class Plane:
             object.__setattr__(self, "normal", read_only(self.normal / length))
 
 
+@dataclass(frozen=True)
+class Subject:
+    """What is known of the patient, for cardiac output and for indexed values."""
+
+    heart_rate_bpm: float | None = None
+    height_cm: float | None = None
+    weight_kg: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in SUBJECT_RANGES.items():
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
+                raise InputError(f"{name} must lie from {low} to {high}")
+
+    @property
+    def body_surface_m2(self) -> float | None:
+        """By Mosteller's formula."""
+        known = self.height_cm and self.weight_kg and self.height_cm * self.weight_kg
+        return known and (known / 3600) ** 0.5
+
+    def over(self, other: "Subject") -> "Subject":
+        """With what it lacks taken from another."""
+        return Subject(*(getattr(self, name) or getattr(other, name) for name in SUBJECT_RANGES))
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
     """One heart beat. Whatever is left as None is found from the contours."""
@@ -219,6 +261,9 @@ class Study:
     """(3,), a point in it, opposite the middle of the septum. It places the AHA segments."""
     cycle_fractions: tuple[float, ...] | None = None
     """When each phase was acquired, from 0 to 1, if they are not evenly spaced."""
+    subject: Subject = Subject()
+    unoriented: bool = False
+    """Whether the coordinates may be a mirror image of the patient. Set by the NIfTI reader."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "phases", tuple(self.phases))
@@ -226,11 +271,9 @@ class Study:
             raise InputError("the study has no phases")
         check_size(
             phases=len(self.phases),
-            points=sum(len(phase.points.points_mm) for phase in self.phases if phase.points),
+            points=sum(phase.point_count for phase in self.phases),
             views=max(len(phase.label_maps) + len(phase.images) for phase in self.phases),
-            voxels=sum(view.labels.size for phase in self.phases for view in phase.label_maps)
-            + sum(view.pixels.size for phase in self.phases for view in phase.images)
-            + sum(phase.ct.pixels.size for phase in self.phases if phase.ct),
+            voxels=sum(phase.voxel_count for phase in self.phases),
         )
         if any(phase.ct for phase in self.phases) and any(phase.images for phase in self.phases):
             raise InputError("the study has both CT and MR: give one or the other")
@@ -252,6 +295,8 @@ class Study:
 
     def stating(self, **known: Any) -> "Study":
         """With those of these fields that are not None in place of its own."""
+        if known.get("subject"):
+            known["subject"] = known["subject"].over(self.subject)
         return replace(self, **{name: own for name, own in known.items() if own is not None})
 
     @property

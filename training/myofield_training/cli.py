@@ -12,6 +12,7 @@ from myofield_training.ct import cli as ct_cli
 app = new_app()
 app.command()(ct_cli.ct)
 app.command()(ct_cli.compare)
+app.command()(ct_cli.scan)
 
 GENERATED = {
     "description": "Hearts from myofield's generator. No patient data.",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.bundle import GRAPHS, size_of
+from myofield.cancellation import checkpoint
 
 Size = tuple[int, int]
 """Phases and points."""
@@ -51,6 +52,7 @@ def run_in_buckets(
     def run(tile: dict[str, Array]) -> list[Array]:
         for name, array in tile.items():
             buffers[name][tuple(map(slice, array.shape))] = array
+        checkpoint()
         launch()
         phases, points = size_of(tile)
         used = (buffers[name][:phases, :points, ...] for name in GRAPHS[graph].outputs)

@@ -3,9 +3,10 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache
+from contextvars import copy_context
+from functools import cache, partial
 
 import numpy as np
 import onnxruntime
@@ -14,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 from myofield.arrays import Array
 from myofield.backends.interface import Backend, Item, Result
 from myofield.bundle import Bundle
+from myofield.cancellation import checkpoint, in_turn, interruptible
 
 MOST_THREADS = 8
 """Beyond this the threads wait for the interpreter's lock."""
@@ -48,16 +50,28 @@ class CpuBackend(Backend):
         self._libraries = ThreadpoolController()
 
     def run(self, graph: str, **inputs: Array) -> Sequence[Array]:
-        return self.session(graph).run(None, inputs)
+        options = onnxruntime.RunOptions()
+        options.log_severity_level = 4  # an interrupted run is no error
+        with interruptible(partial(setattr, options, "terminate", True)):
+            return self.session(graph).run(None, inputs, options)
 
     def to_host(self, array: Array) -> Array:
         return array
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        return list(self._threads.map(function, items)) if len(items) > 1 else [function(items[0])]
+        if len(items) == 1:
+            return [function(items[0])]
+
+        def checked(item: Item) -> Result:
+            checkpoint()
+            return function(item)
+
+        futures = [self._threads.submit(copy_context().run, checked, item) for item in items]
+        wait(futures)  # so that a failure leaves no work running
+        return [future.result() for future in futures]
 
     @contextmanager
     def working(self) -> Iterator[None]:
         # The limit is the whole process's, so two studies must not set and restore it at once.
-        with _ONE_STUDY_AT_A_TIME, self._libraries.limit(limits=1, user_api="blas"):
+        with in_turn(_ONE_STUDY_AT_A_TIME), self._libraries.limit(limits=1, user_api="blas"):
             yield

@@ -7,6 +7,7 @@ from functools import partial
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
+from myofield.cancellation import in_turn
 from myofield.errors import BackendError
 
 
@@ -52,5 +53,5 @@ class DeviceBackend(Backend):
     @contextmanager
     def working(self) -> Iterator[None]:
         # Engines and their buffers serve one study at a time.
-        with self._lock, self.cupy.cuda.Device(0), self.stream:
+        with in_turn(self._lock), self.cupy.cuda.Device(0), self.stream:
             yield

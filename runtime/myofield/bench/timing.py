@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +16,12 @@ import myofield
 from myofield.bench.machine import device_memory_mb, peak_host_memory_mb
 from myofield.bench.studies import study_of_size
 from myofield.demo import DEMO_STUDY
+from myofield.engine import Engine
 from myofield.reconstruction import Reconstruction
+from myofield.service.tls import Tls
 from myofield.study import Study
 
 WARM_UP_CALLS = 2
-
-
-class Engine(Protocol):
-    def reconstruct(self, study: Study) -> Reconstruction: ...
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,18 @@ class Target:
     server: str | None = None
     bundle: Path | None = None
     engines: Path | None = None
+    tls: Tls | None = None
+
+    @property
+    def options(self) -> list[str]:
+        tls = self.tls or Tls()
+        given = vars(self) | {
+            "tls": None,
+            "tls-cert": tls.certificate,
+            "tls-key": tls.key,
+            "tls-ca": tls.authority,
+        }
+        return [f"--{name}={value}" for name, value in given.items() if value]
 
 
 @dataclass(frozen=True)
@@ -97,7 +107,7 @@ def measure(target: Target, plan: Plan) -> dict[str, Any]:
     device_before_mb = device_memory_mb() if on_gpu else None
     start = time.perf_counter()
     engine: Engine = (
-        myofield.Client(target.server)
+        myofield.Client(target.server, tls=target.tls)
         if target.server
         else myofield.Reconstructor(
             bundle=target.bundle, backend=target.backend, engines=target.engines
@@ -115,10 +125,9 @@ def measure(target: Target, plan: Plan) -> dict[str, Any]:
         for size, row in rows.items():  # last, or the clients' own copies would count as memory
             study = study_of_size(size, Path(scratch))
             row["studies_per_second"] = _throughput(engine, study, plan)
-    options = (f"--{name}={value}" for name, value in vars(target).items() if value)
     return {
         "name": f"server ({row['backend']})" if target.server else row["backend"],
         "open_seconds": open_seconds,
-        "cold_command_seconds": time_command(DEMO_STUDY, *options),
+        "cold_command_seconds": time_command(DEMO_STUDY, *target.options),
         "sizes": rows,
     }

@@ -3,10 +3,12 @@
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.cancellation import checkpoint
 
 
 def group_mean(values: Array, group: Array, count: int, weights: Array | None = None) -> Array:
     """(count,), real or complex; zero for an empty group."""
+    checkpoint()
     total = np.maximum(np.bincount(group, weights, count), 1e-12)
     values = values if weights is None else values * weights
     if np.iscomplexobj(values):
@@ -18,6 +20,7 @@ def group_mean(values: Array, group: Array, count: int, weights: Array | None = 
 
 def group_quantiles(values: Array, group: Array, count: int, *shares: float) -> list[Array]:
     """For each share, (count,) of values that are not negative; NaN for an empty group."""
+    checkpoint()
     stride = values.max(initial=0) + 1
     ordered = np.append(np.sort(group * stride + values), 0)
     sizes = np.bincount(group, minlength=count)
@@ -43,5 +46,6 @@ def circle_centres(
 
 def turn_fraction(offsets: Array) -> Array:
     """The direction of complex offsets, from 0 up to but excluding 1."""
+    checkpoint()
     turns = np.angle(offsets) * (0.5 / np.pi) + (1 + 1e-9)
     return turns - np.floor(turns)

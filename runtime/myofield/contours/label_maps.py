@@ -4,8 +4,10 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
+from myofield.cancellation import checkpoint
 from myofield.contours.labels import find_labels, holes
-from myofield.contours.tracing import Tracing
+from myofield.contours.septum import find_septum
+from myofield.contours.tracing import Septum, Tracing
 from myofield.contours.volumes import resliced, short_axis_grid
 from myofield.errors import InputError
 from myofield.slices import PARALLEL_COSINE, slice_axis
@@ -131,6 +133,24 @@ def _plane_index(planes: list[Plane], new: Plane) -> int:
     return len(planes) - 1
 
 
+def _septum(
+    views: list[LabelMap], labels: Labels, normal: Array, axis: int | None
+) -> Septum | None:
+    """From the fullest stack, with its lean about `normal`."""
+    if not (stacks := [view for view in views if 1 not in view.labels.shape]):
+        return None
+    view = max(stacks, key=lambda view: np.count_nonzero(view.labels))
+    stack, affine = _as_stack(view, axis or _slice_axis(view) or 0)
+    if not (boxes := ndimage.find_objects(np.sign(stack))):
+        return None
+    stack, affine[:3, 3] = stack[boxes[0]], affine[:3] @ [*(part.start for part in boxes[0]), 1]
+    ventricle = (stack == labels.wall) | (stack == (labels.cavity or labels.wall))
+    if not ventricle.any() or np.count_nonzero(stack) == ventricle.sum():
+        return None
+    found = find_septum(stack, ventricle | holes(ventricle), affine, labels)
+    return found and found._replace(lean=found.lean * np.sign(normal @ affine[:3, 0]))
+
+
 def trace_label_maps(phases: list[tuple[LabelMap, ...]], labels: Labels | None) -> Tracing:
     """The edges of the wall in every view of every phase."""
     views = [(phase, view) for phase, maps in enumerate(phases) for view in maps]
@@ -148,6 +168,7 @@ def trace_label_maps(phases: list[tuple[LabelMap, ...]], labels: Labels | None) 
     known: dict[tuple[bytes, tuple[int, ...]], Array] = {}
     parts = []
     for phase, view in views:
+        checkpoint()
         axis = _slice_axis(view) if not volume_slices else 2
         assert axis is not None
         geometry = (view.voxel_to_patient.tobytes(), view.labels.shape)
@@ -156,4 +177,7 @@ def trace_label_maps(phases: list[tuple[LabelMap, ...]], labels: Labels | None) 
         points, kinds, slices = _trace(view, axis, labels)
         parts.append((points, kinds, np.full(len(points), phase), known[geometry][slices]))
     points, kinds, phase_of, plane_of = map(np.concatenate, zip(*parts, strict=True))
-    return Tracing(points, kinds, phase_of, plane_of, tuple(planes), tuple(volume_slices))
+    septum = _septum(
+        [view for _, view in views], labels, planes[0].normal, 2 if volume_slices else None
+    )
+    return Tracing(points, kinds, phase_of, plane_of, tuple(planes), tuple(volume_slices), septum)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.cancellation import checkpoint
 from myofield.contours.tracing import Tracing, best_plane
 from myofield.errors import InputError
 from myofield.slices import PARALLEL_COSINE
@@ -57,6 +58,7 @@ def _planes_in(sample: Array, tolerance_mm: float) -> list[Plane]:
     free, votes = np.ones(len(sample), bool), near.sum(axis=1)
     planes: list[Plane] = []
     for _ in range(MOST_PLANES):
+        checkpoint()
         best = votes.argmax()
         if votes[best] < LEAST_POINTS:
             break
@@ -90,6 +92,7 @@ def _search(points: Array, tolerance_mm: float) -> tuple[list[Plane], Array]:
             ]
         if not found:
             break
+        checkpoint()
         normals = np.array([plane.normal for plane in found])
         offsets = np.array([plane.normal @ plane.origin_mm for plane in found])
         distances = np.abs(points[left] @ normals.T - offsets)
@@ -142,6 +145,7 @@ def trace_points(sets: list[PointSet]) -> Tracing:
         [np.full(len(s.points_mm), unlabelled) if s.kinds is None else s.kinds for s in sets]
     )
     phase = np.repeat(np.arange(len(sets)), [len(s.points_mm) for s in sets])
+    checkpoint()
     kept = np.flatnonzero(owner >= 0)
     group = (phase * len(planes) + owner)[kept]
     share = MOST_PER_IMAGE / np.bincount(group)[group]

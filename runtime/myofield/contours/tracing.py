@@ -1,12 +1,21 @@
 """Points that have been sorted into image planes: what label maps and point sets have in common."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from myofield.arrays import Array
 from myofield.slices import best_normal
 from myofield.study import Plane
+
+
+class Septum(NamedTuple):
+    point_mm: Array
+    """(3,), beyond its middle."""
+    lean: float
+    """How far the right ventricle's bulk lies anticlockwise of that, about the first plane's normal,
+    as a share of its arc. In a patient the bulk lies towards the diaphragm."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,7 @@ class Tracing:
     planes: tuple[Plane, ...]
     volume_slices: tuple[Plane, ...] = ()
     """The input's own slices, if it was a 3D volume that was cut afresh along the heart's axis."""
+    septum: Septum | None = None
 
 
 def best_plane(points_mm: Array) -> Plane:

@@ -8,7 +8,7 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.contours import Contours
-from myofield.cycle import cyclic_weights
+from myofield.contours.groups import group_mean, group_quantiles
 from myofield.errors import FitError
 from myofield.fit.residuals import POSE_GENERATORS, Points, linearise, pack
 from myofield.fit.schedule import JOINT_STEPS, MOTION_STEPS, key_phases
@@ -31,21 +31,15 @@ class Fit:
 
     shape_code: Array
     """(1, Ks)"""
-    beta: Array
-    free_motion: Array
-    """(T, Km), what each observed phase adds to Eq. 9."""
-    tau: Array
-    """(T,), of the observed phases."""
+    motion_codes: Array
+    """(T, Km), of every phase; zero for those that were not observed."""
     ed_to_patient: Array
     """(4, 3): a point y lies at [y, 1] @ ed_to_patient."""
     shifts_mm: Array
     """(S, 3), for each plane of the contours."""
     contour_distance_mm: float
-
-    def motion_codes(self, priors: Priors, tau: Array) -> Array:
-        """Codes (N, Km) at any phases, by Eq. 9. Observed phases keep their fit."""
-        mean, modes = priors.motion_at(tau)
-        return mean + modes @ self.beta + cyclic_weights(tau, self.tau) @ self.free_motion
+    plane_distances_mm: Array
+    """(S,), the same for each plane; NaN for one with no contours."""
 
 
 class Fitting:
@@ -62,6 +56,7 @@ class Fitting:
         pose, timing, stack = registration.pose, registration.timing, registration.stack
         self._backend, self._contours, self._registration = backend, contours, registration
         self._targets = build_targets(contours, registration)
+        self._judged = sample_contours(contours, registration, JUDGED_POINTS)
         self._keys = key_phases(timing, self._targets)
         self._observed = np.flatnonzero(timing.observed)
         shifts = shift_prior(contours, stack, np.unique(self._targets.planes))
@@ -100,7 +95,7 @@ class Fitting:
     def contour_distances(self, unknowns: Unknowns) -> list[Array]:
         """For each observed phase, from a sample of its contours to their surfaces, in mm."""
         backend, model = self._backend, self.problem.model(unknowns)
-        targets = sample_contours(self._contours, self._registration, JUDGED_POINTS)
+        targets = self._judged
         sample = self._pack(targets, targets.weight, self._observed)
 
         def distances(phases: slice) -> Array:
@@ -115,8 +110,12 @@ class Fitting:
     def result(self, unknowns: Unknowns) -> Fit:
         """Raises `FitError` unless the fit explains every phase."""
         distances = self.contour_distances(unknowns)
-        for phase, own in zip(self._observed, distances, strict=True):
-            median, worst = np.quantile(own, [0.5, 0.8])
+        judged_mm, phases = np.concatenate(distances), self._judged.phase
+        quantiles = group_quantiles(
+            np.nan_to_num(judged_mm, nan=99).clip(0, 99), phases, phases.max() + 1, 0.5, 0.8
+        )
+        for phase in self._observed:
+            median, worst = (own[phase] for own in quantiles)
             if not (median <= MOST_MEDIAN_MM and worst <= MOST_WORST_FIFTH_MM):
                 raise FitError(
                     f"no left ventricle fits the contours of phase {phase}: half of them lie over "
@@ -129,14 +128,17 @@ class Fitting:
         origin_mm = pose.ed_to_patient(-correction[3] @ undo)
         shifts_mm = np.zeros((len(self._contours.normals), 3))
         shifts_mm[self._movable] = (shared[problem.shifts].reshape(2, -1, 1) * self._axes).sum(0)
+        fitted_codes = to_host(problem.model(unknowns).motion_codes)
+        codes = np.zeros((len(self._registration.timing.tau), fitted_codes.shape[1]), np.float32)
+        codes[self._observed] = fitted_codes
+        by_plane = group_mean(judged_mm, self._judged.planes[:, 0], len(shifts_mm))
         return Fit(
             shape_code=shared[None, problem.shape],
-            beta=shared[problem.beta],
-            free_motion=to_host(unknowns.free_motion),
-            tau=self._registration.timing.tau[self._observed],
+            motion_codes=codes,
             ed_to_patient=np.vstack([undo @ (pose.axes * pose.unit_mm[:, None]), origin_mm]),
             shifts_mm=shifts_mm,
-            contour_distance_mm=float(np.concatenate(distances).mean()),
+            contour_distance_mm=float(judged_mm.mean()),
+            plane_distances_mm=np.where(by_plane > 0, by_plane, np.nan),
         )
 
 

@@ -2,19 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from myofield.errors import InputError
 from myofield.read.guide_points import is_guide_points, read_guide_points
 from myofield.read.nifti import read_nifti
 from myofield.read.points import read_points
-from myofield.study import Labels, Phase, Plane, Study, check_size
+from myofield.study import Labels, Plane, Study, Subject, check_size
 
 DICOM_RESULTS = "dicom-results"
 """The folder that we write them to. They would replace the images that they came from."""
 
-Reader = Callable[[list[Path]], list[Phase]]
+Reader = Callable[[list[Path]], Study]
 
 
 def _reader(file: Path) -> Reader | None:
@@ -48,6 +48,14 @@ def _dicom_files(folder: Path) -> list[Path]:
     return files
 
 
+def could_be_a_study(path: Path) -> bool:
+    """A folder, or a file that can hold a whole study."""
+    try:
+        return path.name[0] != "." and (path.is_dir() or bool(_reader(path)) or _is_dicom(path))
+    except OSError:
+        return True  # reading it will say why it cannot be read
+
+
 def _files(path: Path) -> list[Path]:
     if path.is_dir():
         entries = (e for e in path.iterdir() if e.is_file() and not e.name.startswith("."))
@@ -69,11 +77,15 @@ def read_study(
     ed_phase: int | None = None,
     es_phase: int | None = None,
     base_plane: Plane | None = None,
+    right_ventricle_mm: Sequence[float] | None = None,
+    cycle_fractions: Sequence[float] | None = None,
+    subject: Subject | None = None,
 ) -> Study:
     """Read files, or folders of them, as the phases of one study, in the order given.
 
     A folder's files are taken in natural order, and files of no known kind in it are passed over.
-    DICOM is sorted by its headers, and is also found in a folder's folders.
+    DICOM is sorted by its headers, and is also found in a folder's folders. What is stated
+    here replaces what the files say.
     """
     files = [file for path in paths for file in _files(Path(path))]
     if not files:
@@ -86,9 +98,17 @@ def read_study(
     (reader,) = kinds
     if reader:
         check_size(phases=len(files))
-        study = Study(tuple(reader(files)))
+        study = reader(files)
     else:
         from myofield.read.dicom import read_dicom  # pydicom is slow to import
 
         study = read_dicom(files)
-    return study.stating(labels=labels, ed_phase=ed_phase, es_phase=es_phase, base_plane=base_plane)
+    return study.stating(
+        labels=labels,
+        ed_phase=ed_phase,
+        es_phase=es_phase,
+        base_plane=base_plane,
+        right_ventricle_mm=right_ventricle_mm,
+        cycle_fractions=cycle_fractions,
+        subject=subject,
+    )

@@ -8,7 +8,8 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.errors import InputError
 from myofield.read.points import check_file_size
-from myofield.study import Phase, PointKind, PointSet, check_size
+from myofield.slices import BEYOND_SEPTUM_MM
+from myofield.study import Phase, PointKind, PointSet, Study, check_size
 
 KINDS = {
     "SAX_LV_ENDOCARDIAL": PointKind.ENDOCARDIUM,
@@ -21,6 +22,7 @@ KINDS = {
     "MITRAL_VALVE": PointKind.MITRAL_VALVE,
     "AORTA_VALVE": PointKind.AORTIC_VALVE,
 }
+SEPTUM = "SAX_RV_SEPTUM"
 COLUMNS = "x, y, z, contour type, slice, weight and frame"
 _HEADER = re.compile(r"x y z (contour.)?\S+ \S+( id)? weight ")
 _ROW = re.compile(rb"(SAX|LAX)_[LR]V_")
@@ -38,7 +40,7 @@ def _is_another_header(line: str) -> bool:
 
 
 def _rows(file: Path) -> Array:
-    """(N, 6): x, y, z, kind, slice and frame."""
+    """(N, 7): x, y, z, kind, whether on the short-axis septum, slice and frame."""
     check_file_size(file)
     rows = []
     text = file.read_text(encoding="utf-8-sig", errors="replace")
@@ -49,9 +51,9 @@ def _rows(file: Path) -> Array:
             continue
         try:
             x, y, z, kind, slice_id, weight, frame = line.replace('"', " ").split()[:7]
-            row = [float(x), float(y), float(z), KINDS[kind.upper()], int(float(slice_id))]
+            row = [float(x), float(y), float(z), KINDS[kind.upper()], kind.upper() == SEPTUM]
             if float(weight) > 0:
-                rows.append([*row, int(float(frame))])
+                rows.append([*row, int(float(slice_id)), int(float(frame))])
         except (ValueError, KeyError, OverflowError) as error:
             raise InputError(
                 f"{file}, line {number}: expected {COLUMNS}, "
@@ -67,18 +69,34 @@ def _frames(table: Array) -> list[Array]:
 
     The frame column alone does not say: the pipeline writes 1.0 there for some views of any frame.
     """
-    if len(np.unique(table[:, 4:], axis=0)) == len(np.unique(table[:, 4])):
+    if len(np.unique(table[:, 5:], axis=0)) == len(np.unique(table[:, 5])):
         return [table]
-    frames = np.unique(table[:, 5])
+    frames = np.unique(table[:, 6])
     check_size(phases=len(frames))
-    return [table[table[:, 5] == frame] for frame in frames]
+    return [table[table[:, 6] == frame] for frame in frames]
 
 
-def read_guide_points(files: list[Path]) -> list[Phase]:
-    phases, count = [], 0
+def _beyond_septum(table: Array) -> Array | None:
+    """From the middle half of the slices that have a septum and a cavity."""
+    pairs = []
+    for slice_id in np.unique(table[table[:, 4] > 0, 5]):
+        own = table[table[:, 5] == slice_id]
+        if (cavity := own[:, 3] == PointKind.ENDOCARDIUM).any():
+            pairs.append([own[cavity, :3].mean(axis=0), own[own[:, 4] > 0, :3].mean(axis=0)])
+    if not pairs:
+        return None
+    centres, septa = np.swapaxes(pairs, 0, 1)
+    apart = np.linalg.norm(centres - centres.mean(axis=0), axis=1)
+    toward = (septa - centres)[apart <= np.median(apart)].mean(axis=0)
+    return centres.mean(axis=0) + BEYOND_SEPTUM_MM * toward / max(np.linalg.norm(toward), 1e-9)
+
+
+def read_guide_points(files: list[Path]) -> Study:
+    tables, phases, count = [], [], 0
     for file in files:
         for table in _frames(_rows(file)):
             count += len(table)
-            phases.append(Phase(points=PointSet(table[:, :3], table[:, 3], table[:, 4])))
+            tables.append(table)
+            phases.append(Phase(points=PointSet(table[:, :3], table[:, 3], table[:, 5])))
             check_size(phases=len(phases), points=count)
-    return phases
+    return Study(tuple(phases), right_ventricle_mm=_beyond_septum(np.concatenate(tables)))

@@ -11,7 +11,7 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.errors import InputError
 from myofield.slices import slice_normal
-from myofield.study import LABEL_ROUNDING, Image, LabelMap, Phase, check_size
+from myofield.study import LABEL_ROUNDING, Image, LabelMap, Phase, Study, check_size
 
 RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}
@@ -25,18 +25,21 @@ LUNG_HU = -400
 Grid = LabelMap | Image
 
 
-def _voxel_to_patient(header: Any) -> Array:
+def _voxel_to_patient(header: Any) -> tuple[Array, bool]:
+    """And whether the header is a writer's default, which says nothing of the patient."""
     spacing = np.abs(header["pixdim"][1:4])
     spacing = np.where(spacing > 0, spacing, 1)
     sform, qform = header.get_sform(coded=True)[0], header.get_qform(coded=True)[0]
     affine = next((a for a in (sform, qform) if a is not None), np.diag([*spacing, 1.0]))
+    unoriented = sform is None and qform is None
     # Some writers leave a unit sform in place, and put the true spacing only in pixdim.
     if np.allclose(np.linalg.norm(affine[:3, :3], axis=0), 1, atol=1e-4) and not np.allclose(
         spacing, 1, atol=1e-4
     ):
         affine = qform if qform is not None else affine * [*spacing, 1]
+        unoriented = np.count_nonzero(affine[:3, :3]) == 3
     scale = MM_PER_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
-    return RAS_TO_LPS @ np.diag([scale, scale, scale, 1]) @ affine
+    return RAS_TO_LPS @ np.diag([scale, scale, scale, 1]) @ affine, unoriented
 
 
 def _is_image(volume: Array) -> bool:
@@ -62,7 +65,7 @@ def _frames(image: Any) -> list[Grid]:
     volume = np.asanyarray(image.dataobj).reshape(*(*image.shape, 1, 1)[:3], -1, order="F")
     if volume.dtype.kind not in "iuf":
         raise InputError("its voxels are colours or complex numbers")
-    kind, affine = Image if _is_image(volume) else LabelMap, _voxel_to_patient(image.header)
+    kind, affine = Image if _is_image(volume) else LabelMap, _voxel_to_patient(image.header)[0]
     if kind is Image and volume.dtype.itemsize > 2 and _is_ct(volume):
         volume = np.rint(volume.clip(-32768, 32767)).astype(np.int16)
     return [kind(volume[..., frame], affine) for frame in range(volume.shape[3])]
@@ -82,7 +85,7 @@ def _same_view(a: Grid, b: Grid) -> bool:
     return abs(first @ second) > SAME_VIEW_COSINE and abs(apart_mm) < 1
 
 
-def _load(files: list[Path]) -> Iterator[tuple[Path, list[Grid]]]:
+def _load(files: list[Path]) -> Iterator[tuple[Path, list[Grid], bool]]:
     import nibabel
     from nibabel.filebasedimages import ImageFileError
     from nibabel.spatialimages import HeaderDataError
@@ -94,21 +97,29 @@ def _load(files: list[Path]) -> Iterator[tuple[Path, list[Grid]]]:
             image: Any = nibabel.load(file)
             voxels += math.prod(image.shape)
             check_size(voxels=voxels, phases=math.prod(image.shape[3:]))
-            yield file, _frames(image)
+            yield file, _frames(image), _voxel_to_patient(image.header)[1]
         except (InputError, *damage) as error:
             raise InputError(f"{file}: {error}") from error
 
 
-def read_nifti(files: list[Path]) -> list[Phase]:
+def _phase(views: tuple[Any, ...]) -> Phase:
+    if isinstance(views[0], LabelMap):
+        return Phase(views)
+    return (
+        Phase(ct=views[0]) if len(views) == 1 and _is_ct(views[0].pixels) else Phase(images=views)
+    )
+
+
+def read_nifti(files: list[Path]) -> Study:
     """Volumes are phases, in order. Single slices in other planes are further views of them.
 
     Label maps replace any images among the files.
     """
     loaded = list(_load(files))
-    drawn = [(file, frames) for file, frames in loaded if isinstance(frames[0], LabelMap)]
+    drawn = [own for own in loaded if isinstance(own[1][0], LabelMap)]
     views: list[list[Any]] = []
     cycles: list[Grid] = []
-    for file, frames in drawn or loaded:
+    for file, frames, _ in drawn or loaded:
         if view := next((v for v in views if _same_view(v[0], frames[0])), None):
             if len(frames) > 1 or view[0] in cycles:
                 raise InputError(f"{file} is a second cycle of the same view: give one at a time")
@@ -119,9 +130,5 @@ def read_nifti(files: list[Path]) -> list[Phase]:
     counts = [len(view) for view in views]
     if len(set(counts)) > 1:
         raise InputError(f"the views have different numbers of phases: {counts}")
-    if drawn:
-        return [Phase(own) for own in zip(*views, strict=True)]
-    return [
-        Phase(ct=own[0]) if len(own) == 1 and _is_ct(own[0].pixels) else Phase(images=own)
-        for own in zip(*views, strict=True)
-    ]
+    unoriented = any(own for *_, own in drawn or loaded)
+    return Study(tuple(map(_phase, zip(*views, strict=True))), unoriented=unoriented)

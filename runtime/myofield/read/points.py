@@ -6,7 +6,7 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.errors import InputError
-from myofield.study import Phase, PointSet, check_size
+from myofield.study import Phase, PointSet, Study, check_size
 
 MOST_FILE_BYTES = 256 * 2**20
 
@@ -36,17 +36,19 @@ def _ply_vertices(file: Path) -> Array:
     return vertices
 
 
-def read_points(files: list[Path]) -> list[Phase]:
+def read_point_set(file: Path) -> PointSet:
+    check_file_size(file)
+    try:
+        return PointSet((_obj_vertices if file.suffix.lower() == ".obj" else _ply_vertices)(file))
+    except (InputError, ValueError, IndexError, KeyError, TypeError) as error:
+        raise InputError(f"cannot read the points in {file}: {error}") from error
+
+
+def read_points(files: list[Path]) -> Study:
     phases, count = [], 0
     for file in files:
-        check_file_size(file)
-        try:
-            points = PointSet(
-                (_obj_vertices if file.suffix.lower() == ".obj" else _ply_vertices)(file)
-            )
-        except (InputError, ValueError, IndexError, KeyError, TypeError) as error:
-            raise InputError(f"cannot read the points in {file}: {error}") from error
+        points = read_point_set(file)
         count += len(points.points_mm)
         check_size(points=count)
         phases.append(Phase(points=points))
-    return phases
+    return Study(tuple(phases))

@@ -6,7 +6,8 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours import Contours
-from myofield.ed_space import ENDO, ES_TAU, phase_indicator
+from myofield.cycle import usual_es_fraction
+from myofield.ed_space import ENDO, phase_indicator
 from myofield.errors import InputError
 from myofield.register.stack import Stack
 from myofield.study import Study
@@ -23,6 +24,8 @@ class Timing:
     es_phase: int | None
     tau: Array
     """(T,), the phase indicator of Eq. 1."""
+    times: Array
+    """(T,), as fractions of the cycle. For ED and ES alone they are the usual ones."""
 
 
 def _observed(contours: Contours, stack: Stack) -> Array:
@@ -63,10 +66,10 @@ def find_timing(study: Study, contours: Contours, stack: Stack) -> Timing:
             raise InputError(
                 f"only phase {ed} of {len(phases)} has contours, so no motion is known"
             )
-        return Timing(observed, ed, None, np.zeros(1))
+        return Timing(observed, ed, None, np.zeros(1), np.zeros(1))
     es = int(np.where(others, sizes, np.inf).argmin()) if study.es_phase is None else study.es_phase
-    if len(phases) == 2:
-        return Timing(observed, ed, es, ES_TAU * (phases == es))
-    times = np.array(study.cycle_fractions or phases / len(phases))
+    usual = usual_es_fraction(study.subject.heart_rate_bpm) * (phases == es)
+    even = usual if len(phases) == 2 else phases / len(phases)
+    times = np.array(study.cycle_fractions or even)
     fraction = (times - times[ed]) % 1
-    return Timing(observed, ed, es, phase_indicator(fraction, es_fraction=fraction[es]))
+    return Timing(observed, ed, es, phase_indicator(fraction, es_fraction=fraction[es]), times)

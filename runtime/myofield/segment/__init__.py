@@ -1,20 +1,29 @@
 """Short-axis MR images to label maps."""
 
-from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.crop_space import CAVITY, WALL
+from myofield.crop_space import CAVITY, SIDE, WALL
 from myofield.errors import InputError
-from myofield.segment.crops import Crop, Slice, classify
+from myofield.segment.crops import Crop, classify
 from myofield.segment.rings import Ring, find_ring
 from myofield.segment.search import locate
 from myofield.segment.vetting import believed, check_ventricle, steadied
-from myofield.slices import LEAST_SLICES, PARALLEL_COSINE, plane_axes, slice_axis
+from myofield.slices import (
+    BEYOND_SEPTUM_MM,
+    LEAST_SLICES,
+    PARALLEL_COSINE,
+    Slice,
+    plane_axes,
+    slice_axis,
+)
 from myofield.study import LabelMap, Labels, Phase, Study, check_size
+
+LEAST_AGREEMENT = 0.8
+"""The length of the mean of the slices' unit directions."""
 
 
 def _stack(phase: Phase) -> list[Slice]:
@@ -41,6 +50,29 @@ def _label_map(crop: Crop, ring: Ring, kept: bool) -> LabelMap:
     return LabelMap(ring.labels[..., None] * kept, crop.voxel_to_patient)
 
 
+def _right_ventricle(crops: list[list[Crop]], rings: list[list[Ring]], kept: Array) -> Array | None:
+    """A point far beyond the septum, if the middle slices agree on where that is."""
+    middles = []
+    for phase in zip(crops, rings, kept, strict=True):
+        own = [(crop, ring) for crop, ring, believed in zip(*phase, strict=True) if believed]
+        middles += own[len(own) // 4 : len(own) * 3 // 4 + 1]
+    seen = [
+        ring.right_mm / np.linalg.norm(ring.right_mm)
+        for _, ring in middles
+        if ring.right_mm is not None
+    ]
+    if (
+        2 * len(seen) < len(middles)
+        or np.linalg.norm(toward := np.mean(seen, axis=0)) < LEAST_AGREEMENT
+    ):
+        return None
+    crop = middles[0][0]
+    return (
+        crop.voxel_to_patient[:3] @ (SIDE / 2, SIDE / 2, 0, 1)
+        + BEYOND_SEPTUM_MM * toward @ crop.axes
+    )
+
+
 def segment(backend: Backend, study: Study) -> Study:
     """The study with a label map for each image of its short-axis stack."""
     stacks = [_stack(phase) if phase.images else [] for phase in study.phases]
@@ -58,4 +90,9 @@ def segment(backend: Backend, study: Study) -> Study:
         kept = steadied(np.array(kept), rings)
     check_ventricle([list(compress(*own)) for own in zip(rings, kept, strict=True) if own[0]])
     phases = (Phase(tuple(map(_label_map, *own))) for own in zip(crops, rings, kept, strict=True))
-    return replace(study, phases=tuple(phases), labels=Labels(WALL, CAVITY))
+    right_mm = study.right_ventricle_mm
+    if right_mm is None:
+        right_mm = _right_ventricle(crops, rings, kept)
+    return study.stating(
+        phases=tuple(phases), labels=Labels(WALL, CAVITY), right_ventricle_mm=right_mm
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from scipy import ndimage
@@ -10,34 +10,12 @@ from scipy import ndimage
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.crop_space import PIXEL_MM, SIDE, standardised
-from myofield.slices import slice_normal
-from myofield.study import Image
+from myofield.slices import Slice
 
 Result = TypeVar("Result")
 LEAST_BATCH = 4
 POINTS_PER_CROP = 2048
 """A crop's worth of a backend's batch."""
-
-
-class Slice(NamedTuple):
-    pixels: Array
-    """(I, J)"""
-    voxel_to_patient: Array
-
-    @classmethod
-    def all_of(cls, image: Image, axis: int) -> list["Slice"]:
-        order = [*(i for i in range(3) if i != axis), axis]
-        affine, step = image.voxel_to_patient[:, [*order, 3]], np.outer([0, 0, 1, 0], [0, 0, 0, 1])
-        planes = np.moveaxis(image.pixels, axis, 0)
-        return [cls(pixels, affine + k * affine @ step) for k, pixels in enumerate(planes)]
-
-    @property
-    def normal(self) -> Array:
-        return slice_normal(self.voxel_to_patient)
-
-    @property
-    def middle_mm(self) -> Array:
-        return self.voxel_to_patient[:3] @ [*(np.array(self.pixels.shape) - 1) / 2, 0, 1]
 
 
 @dataclass(frozen=True)

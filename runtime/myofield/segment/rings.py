@@ -6,9 +6,11 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
-from myofield.crop_space import CAVITY, PIXEL_MM, SIDE, WALL
+from myofield.crop_space import CAVITY, PIXEL_MM, RIGHT_VENTRICLE, SIDE, WALL
 
 SECOND_CAVITY_SHARE = 0.3
+LEAST_SEPTUM = 15
+"""Pixels of the right ventricle beside the wall."""
 CENTRALITY = np.exp(-(((np.indices((SIDE, SIDE)) - SIDE / 2) * PIXEL_MM / 40) ** 2).sum(axis=0))
 
 
@@ -24,6 +26,8 @@ class Ring(NamedTuple):
     """The share of the cavity's edge that has wall beside it; 0 with no cavity."""
     elongation: float = 1
     """Its length over its width."""
+    right_mm: Array | None = None
+    """(2,), from its middle to where the right ventricle lies against it, if that was seen."""
 
 
 def _most_central(mask: Array) -> Array:
@@ -46,6 +50,7 @@ def find_ring(shares: Array) -> Ring:
         piece &= to_ours < 5 * to_other
     beside = ndimage.binary_dilation(cavity) & ~cavity
     pixels = np.argwhere(piece)
+    right = np.argwhere(ndimage.maximum_filter(piece, 5) & (shares[RIGHT_VENTRICLE] > 0.5))
     narrow, wide = np.linalg.eigvalsh(np.cov(pixels.T, bias=True)) + 1
     return Ring(
         np.where(cavity, CAVITY, WALL * piece).astype(np.uint8),
@@ -54,4 +59,7 @@ def find_ring(shares: Array) -> Ring:
         float(left[piece].mean()),
         piece[beside].sum() / max(beside.sum(), 1),
         np.sqrt(wide / narrow),
+        PIXEL_MM * (right.mean(axis=0) - pixels.mean(axis=0))
+        if len(right) > LEAST_SEPTUM
+        else None,
     )

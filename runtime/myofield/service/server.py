@@ -1,97 +1,152 @@
-"""The gRPC server."""
+"""The gRPC server: where it listens, and how it starts and stops."""
 
 import ipaddress
 import logging
-import traceback
+import socket
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 
 import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+from prometheus_client import start_http_server
 
+from myofield.demo import DEMO_STUDY
 from myofield.errors import InputError, ServerError
+from myofield.read import read_study
 from myofield.reconstructor import Reconstructor
-from myofield.service.wire import MOST_REQUEST_BYTES, decode_study, encode_response
-from myofield.v1 import reconstruction_pb2 as pb
-from myofield.v1 import reconstruction_pb2_grpc as rpc
+from myofield.service.admission import Admission
+from myofield.service.calls import Calls
+from myofield.service.client import SERVICE
+from myofield.service.limits import MOST_HELD_BYTES, MOST_MESSAGE_BYTES, MOST_WAITING, WORKERS
+from myofield.service.methods import QUEUED, description
+from myofield.service.records import Records
+from myofield.service.tls import Tls
 
-WORKERS = 2
-"""One reconstructs, on every core, while the other unpacks or packs."""
-MOST_WAITING = 64
-GRACE_SECONDS = 30
+GRACE_SECONDS, LAST_SECONDS = 30, 2
+"""At the end: for the calls in hand, and then for their answers to leave."""
+SPARE_THREADS = 16
+"""For health checks, descriptions and refusals, when the queue is full."""
+OPTIONS = [
+    ("grpc.max_receive_message_length", MOST_MESSAGE_BYTES),
+    # Linux would otherwise let a second server share the port, and take some of the calls.
+    ("grpc.so_reuseport", 0),
+    # A client that has vanished must not keep its place in the queue.
+    ("grpc.keepalive_time_ms", 30_000),
+]
+SLOW_IMPORTS = ("segment.ct", "read.dicom", "write.dicom")
 
 logger = logging.getLogger(__name__)
 
 
-class _Service(rpc.ReconstructionServiceServicer):
-    def __init__(self, reconstructor: Reconstructor) -> None:
-        self._reconstructor = reconstructor
-
-    def _answer(self, request: pb.ReconstructRequest) -> pb.ReconstructResponse:
-        phases = request.phases if request.HasField("phases") else None
-        result = self._reconstructor.reconstruct(decode_study(request.study), phases=phases)
-        response = encode_response(result)
-        if result.source and not request.omit_dicom_results:
-            from myofield.write.dicom import dicom_results  # highdicom is slow to import
-
-            for name, content in dicom_results(result, result.source):
-                response.dicom_results.add(name=name, content=content)
-        return response
-
-    def Reconstruct(  # noqa: N802
-        self, request: pb.ReconstructRequest, context: grpc.ServicerContext
-    ) -> pb.ReconstructResponse:
-        try:
-            return self._answer(request)
-        except InputError as error:
-            code, message = grpc.StatusCode.INVALID_ARGUMENT, str(error)
-        except Exception as error:
-            # An exception's message can quote patient data; its type and place cannot.
-            logger.error(
-                "%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
-            )
-            code, message = grpc.StatusCode.INTERNAL, "the server failed; its log says where"
-        context.abort(code, message)
-        raise AssertionError("abort does not return")
-
-
-def _is_loopback(host: str) -> bool:
+def _host_and_port(address: str, *, may_be_remote: bool, risk: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise ServerError(f"'{address}' is not HOST:PORT")
     try:
-        return host == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
+        is_loopback = host == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
-        return False
+        is_loopback = False
+    if not (is_loopback or may_be_remote):
+        raise ServerError(f"{host} is not loopback, and {risk}: add --allow-remote to accept that")
+    return host, int(port)
+
+
+def _is_answered(path: str) -> bool:
+    """gRPC would take a Unix socket from the server that has it."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(path) == 0
+
+
+def _bind(server: grpc.Server, listen: str, tls: Tls | None, allow_remote: bool) -> str:
+    in_use = f"cannot listen on {listen}: it is in use, or not this machine's"
+    if listen.startswith("unix:"):
+        host = None
+        if _is_answered(listen.removeprefix("unix:")):
+            raise ServerError(in_use)
+    else:
+        risk = "without TLS studies would travel unencrypted"
+        host, _ = _host_and_port(listen, may_be_remote=allow_remote or bool(tls), risk=risk)
+    try:
+        port = (
+            server.add_secure_port(listen, tls.for_server())
+            if tls
+            else server.add_insecure_port(listen)
+        )
+    except RuntimeError as error:
+        raise ServerError(
+            in_use + ", or the certificate or key is not valid" * bool(tls)
+        ) from error
+    return f"{host}:{port}" if host else listen
+
+
+def _serve_metrics(stack: ExitStack, address: str, records: Records, allow_remote: bool) -> None:
+    host, port = _host_and_port(address, may_be_remote=allow_remote, risk="metrics have no TLS")
+    try:
+        server, _ = start_http_server(port, host.strip("[]"), records.registry)
+    except OSError as error:
+        raise ServerError(f"cannot serve metrics on {address}: {error}") from error
+    stack.callback(server.server_close)
+    stack.callback(server.shutdown)
+    logger.info("metrics", extra={"details": {"address": f"{host}:{server.server_port}"}})
+
+
+def _warm_up(engine: Reconstructor) -> None:
+    """So that no caller waits for a self-test, an import or a kernel's compilation."""
+    engine.prepare(set(engine.bundle.graphs))
+    for module in SLOW_IMPORTS:
+        import_module(f"myofield.{module}")
+    with suppress(InputError):  # a vendor's own networks need not fit the demo's heart
+        engine.reconstruct(read_study(DEMO_STUDY))
 
 
 @contextmanager
 def serving(
-    reconstructor: Reconstructor, listen: str = "127.0.0.1:0", *, allow_remote: bool = False
+    reconstructor: Reconstructor,
+    listen: str = "127.0.0.1:0",
+    *,
+    allow_remote: bool = False,
+    tls: Tls | None = None,
+    metrics: str | None = None,
+    queue: int = MOST_WAITING,
+    warm_up: bool = True,
 ) -> Iterator[str]:
     """Serve until the block ends, then finish the calls in hand. Yields the address bound.
 
-    The connection is not encrypted, so any host but loopback needs `allow_remote`.
+    `listen` is HOST:PORT or unix:PATH, and `metrics` a HOST:PORT for Prometheus. Any host but
+    loopback needs `tls` or `allow_remote`. `queue` calls may wait while two run.
     """
-    host, _, port = listen.rpartition(":")
-    if not host or not port.isdecimal() or int(port) > 65535:
-        raise ServerError(f"'{listen}' is not HOST:PORT")
-    if not allow_remote and not _is_loopback(host):
-        raise ServerError(
-            f"{host} is not loopback, and studies would travel unencrypted: "
-            "add --allow-remote to accept that"
-        )
-    # Linux would otherwise let a second server share the port, and take some of the calls.
-    options = [("grpc.max_receive_message_length", MOST_REQUEST_BYTES), ("grpc.so_reuseport", 0)]
-    server = grpc.server(
-        ThreadPoolExecutor(WORKERS), options=options, maximum_concurrent_rpcs=WORKERS + MOST_WAITING
+    admission = Admission(WORKERS + queue, MOST_HELD_BYTES)
+    records, checks = Records(admission), health.HealthServicer()
+    calls = Calls(reconstructor, admission, records)
+    limits = {"message_bytes": MOST_MESSAGE_BYTES, "held_bytes": MOST_HELD_BYTES, "queue": queue}
+    handlers = {name: calls.handler(name) for name in QUEUED}
+    handlers["Describe"] = calls.constant(description(reconstructor, limits).SerializeToString())
+
+    def announce(status: int) -> None:
+        admission.is_open = status == health_pb2.HealthCheckResponse.SERVING
+        for service in ("", SERVICE):
+            checks.set(service, status)
+
+    server = grpc.server(ThreadPoolExecutor(admission.most_calls + SPARE_THREADS), options=OPTIONS)
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE, handlers)])
+    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    reflection.enable_server_reflection(
+        [SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], server
     )
-    rpc.add_ReconstructionServiceServicer_to_server(_Service(reconstructor), server)
-    try:
-        bound = server.add_insecure_port(listen)
-    except RuntimeError as error:
-        raise ServerError(
-            f"cannot listen on {listen}: it is in use, or not this machine's"
-        ) from error
-    server.start()
-    try:
-        yield f"{host}:{bound}"
-    finally:
-        server.stop(GRACE_SECONDS).wait()
+    announce(health_pb2.HealthCheckResponse.NOT_SERVING)
+    with ExitStack() as stack:
+        if metrics:
+            _serve_metrics(stack, metrics, records, allow_remote)
+        address = _bind(server, listen, tls, allow_remote)
+        server.start()
+        stack.callback(calls.workers.shutdown)
+        stack.callback(lambda: server.stop(LAST_SECONDS).wait())
+        stack.callback(admission.drain, GRACE_SECONDS)
+        stack.callback(announce, health_pb2.HealthCheckResponse.NOT_SERVING)
+        if warm_up:
+            _warm_up(reconstructor)
+        announce(health_pb2.HealthCheckResponse.SERVING)
+        yield address

@@ -7,10 +7,9 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.errors import TopologyError
-from myofield.fit import Fit
-from myofield.priors import Priors
+from myofield.model import Cycle
 from myofield.surface.tracking import carry
-from myofield.surface.wall import mesh_wall
+from myofield.surface.wall import Wall
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,8 @@ class Meshes:
     vertices_mm: Array
     faces: Array
     face_surfaces: Array
+    coordinates: Array
+    """(3, T, V), the vertices again, on the backend."""
 
 
 def _check_sphere(faces: Array, vertices: int) -> None:
@@ -31,12 +32,14 @@ def _check_sphere(faces: Array, vertices: int) -> None:
         raise TopologyError("the best fit is not one closed wall round one cavity")
 
 
-def build_meshes(backend: Backend, priors: Priors, fit: Fit, tau: Array) -> Meshes:
-    """The wall at each of the phases tau (T,)."""
-    put = backend.to_device
-    wall = mesh_wall(backend, put(fit.shape_code))
-    moved = carry(backend, wall.vertices, put(fit.motion_codes(priors, tau)), put(tau))
-    vertices_mm = moved @ put(fit.ed_to_patient[:3]) + put(fit.ed_to_patient[3])
-    meshes = Meshes(*map(backend.to_host, (vertices_mm, wall.faces, wall.face_surfaces)))
-    _check_sphere(meshes.faces, vertices_mm.shape[1])
-    return meshes
+def build_meshes(backend: Backend, wall: Wall, ed_to_patient: Array, cycle: Cycle) -> Meshes:
+    """The wall at each phase of the cycle."""
+    xp, put = backend.xp, backend.to_device
+    moved = carry(backend, wall.vertices, put(cycle.motion_codes), put(cycle.tau))
+    vertices_mm = moved @ put(ed_to_patient[:3]) + put(ed_to_patient[3])
+    coordinates = xp.stack([vertices_mm[..., axis] for axis in range(3)])
+    vertices_mm, faces, surfaces = map(
+        backend.to_host, (vertices_mm, wall.faces, wall.face_surfaces)
+    )
+    _check_sphere(faces, vertices_mm.shape[1])
+    return Meshes(vertices_mm, faces, surfaces, coordinates)

@@ -79,14 +79,16 @@ class PointSet(_message.Message):
     def __init__(self, points_mm: _Optional[_Union[Tensor, _Mapping]] = ..., kinds: _Optional[_Union[Tensor, _Mapping]] = ..., slice_ids: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
 
 class Phase(_message.Message):
-    __slots__ = ("label_maps", "points", "images")
+    __slots__ = ("label_maps", "points", "images", "ct")
     LABEL_MAPS_FIELD_NUMBER: _ClassVar[int]
     POINTS_FIELD_NUMBER: _ClassVar[int]
     IMAGES_FIELD_NUMBER: _ClassVar[int]
+    CT_FIELD_NUMBER: _ClassVar[int]
     label_maps: _containers.RepeatedCompositeFieldContainer[LabelMap]
     points: PointSet
     images: _containers.RepeatedCompositeFieldContainer[Image]
-    def __init__(self, label_maps: _Optional[_Iterable[_Union[LabelMap, _Mapping]]] = ..., points: _Optional[_Union[PointSet, _Mapping]] = ..., images: _Optional[_Iterable[_Union[Image, _Mapping]]] = ...) -> None: ...
+    ct: Image
+    def __init__(self, label_maps: _Optional[_Iterable[_Union[LabelMap, _Mapping]]] = ..., points: _Optional[_Union[PointSet, _Mapping]] = ..., images: _Optional[_Iterable[_Union[Image, _Mapping]]] = ..., ct: _Optional[_Union[Image, _Mapping]] = ...) -> None: ...
 
 class Labels(_message.Message):
     __slots__ = ("wall", "cavity")
@@ -96,21 +98,39 @@ class Labels(_message.Message):
     cavity: int
     def __init__(self, wall: _Optional[int] = ..., cavity: _Optional[int] = ...) -> None: ...
 
+class Subject(_message.Message):
+    __slots__ = ("heart_rate_bpm", "height_cm", "weight_kg")
+    HEART_RATE_BPM_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_CM_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_KG_FIELD_NUMBER: _ClassVar[int]
+    heart_rate_bpm: float
+    height_cm: float
+    weight_kg: float
+    def __init__(self, heart_rate_bpm: _Optional[float] = ..., height_cm: _Optional[float] = ..., weight_kg: _Optional[float] = ...) -> None: ...
+
 class Study(_message.Message):
-    __slots__ = ("phases", "labels", "ed_phase", "es_phase", "base_plane", "dicom_instances")
+    __slots__ = ("phases", "labels", "ed_phase", "es_phase", "base_plane", "dicom_instances", "right_ventricle_mm", "cycle_fractions", "subject", "unoriented")
     PHASES_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
     ED_PHASE_FIELD_NUMBER: _ClassVar[int]
     ES_PHASE_FIELD_NUMBER: _ClassVar[int]
     BASE_PLANE_FIELD_NUMBER: _ClassVar[int]
     DICOM_INSTANCES_FIELD_NUMBER: _ClassVar[int]
+    RIGHT_VENTRICLE_MM_FIELD_NUMBER: _ClassVar[int]
+    CYCLE_FRACTIONS_FIELD_NUMBER: _ClassVar[int]
+    SUBJECT_FIELD_NUMBER: _ClassVar[int]
+    UNORIENTED_FIELD_NUMBER: _ClassVar[int]
     phases: _containers.RepeatedCompositeFieldContainer[Phase]
     labels: Labels
     ed_phase: int
     es_phase: int
     base_plane: Plane
     dicom_instances: _containers.RepeatedScalarFieldContainer[bytes]
-    def __init__(self, phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., labels: _Optional[_Union[Labels, _Mapping]] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., base_plane: _Optional[_Union[Plane, _Mapping]] = ..., dicom_instances: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    right_ventricle_mm: Vector3
+    cycle_fractions: _containers.RepeatedScalarFieldContainer[float]
+    subject: Subject
+    unoriented: bool
+    def __init__(self, phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., labels: _Optional[_Union[Labels, _Mapping]] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., base_plane: _Optional[_Union[Plane, _Mapping]] = ..., dicom_instances: _Optional[_Iterable[bytes]] = ..., right_ventricle_mm: _Optional[_Union[Vector3, _Mapping]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., subject: _Optional[_Union[Subject, _Mapping]] = ..., unoriented: _Optional[bool] = ...) -> None: ...
 
 class ReconstructRequest(_message.Message):
     __slots__ = ("study", "phases", "omit_dicom_results")
@@ -123,14 +143,16 @@ class ReconstructRequest(_message.Message):
     def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ..., phases: _Optional[int] = ..., omit_dicom_results: _Optional[bool] = ...) -> None: ...
 
 class SliceShift(_message.Message):
-    __slots__ = ("origin_mm", "normal", "shift_mm")
+    __slots__ = ("origin_mm", "normal", "shift_mm", "distance_mm")
     ORIGIN_MM_FIELD_NUMBER: _ClassVar[int]
     NORMAL_FIELD_NUMBER: _ClassVar[int]
     SHIFT_MM_FIELD_NUMBER: _ClassVar[int]
+    DISTANCE_MM_FIELD_NUMBER: _ClassVar[int]
     origin_mm: Vector3
     normal: Vector3
     shift_mm: Vector3
-    def __init__(self, origin_mm: _Optional[_Union[Vector3, _Mapping]] = ..., normal: _Optional[_Union[Vector3, _Mapping]] = ..., shift_mm: _Optional[_Union[Vector3, _Mapping]] = ...) -> None: ...
+    distance_mm: float
+    def __init__(self, origin_mm: _Optional[_Union[Vector3, _Mapping]] = ..., normal: _Optional[_Union[Vector3, _Mapping]] = ..., shift_mm: _Optional[_Union[Vector3, _Mapping]] = ..., distance_mm: _Optional[float] = ...) -> None: ...
 
 class Series(_message.Message):
     __slots__ = ("uid", "number", "description", "used", "reason")
@@ -154,8 +176,56 @@ class DicomFile(_message.Message):
     content: bytes
     def __init__(self, name: _Optional[str] = ..., content: _Optional[bytes] = ...) -> None: ...
 
+class Function(_message.Message):
+    __slots__ = ("stroke_volume_ml", "peak_ejection_ml_per_cycle", "peak_filling_ml_per_cycle", "heart_rate_bpm", "cardiac_output_l_per_min", "peak_ejection_ml_per_s", "peak_filling_ml_per_s", "body_surface_m2", "edv_ml_per_m2", "esv_ml_per_m2", "stroke_volume_ml_per_m2", "mass_g_per_m2", "cardiac_index_l_per_min_m2")
+    STROKE_VOLUME_ML_FIELD_NUMBER: _ClassVar[int]
+    PEAK_EJECTION_ML_PER_CYCLE_FIELD_NUMBER: _ClassVar[int]
+    PEAK_FILLING_ML_PER_CYCLE_FIELD_NUMBER: _ClassVar[int]
+    HEART_RATE_BPM_FIELD_NUMBER: _ClassVar[int]
+    CARDIAC_OUTPUT_L_PER_MIN_FIELD_NUMBER: _ClassVar[int]
+    PEAK_EJECTION_ML_PER_S_FIELD_NUMBER: _ClassVar[int]
+    PEAK_FILLING_ML_PER_S_FIELD_NUMBER: _ClassVar[int]
+    BODY_SURFACE_M2_FIELD_NUMBER: _ClassVar[int]
+    EDV_ML_PER_M2_FIELD_NUMBER: _ClassVar[int]
+    ESV_ML_PER_M2_FIELD_NUMBER: _ClassVar[int]
+    STROKE_VOLUME_ML_PER_M2_FIELD_NUMBER: _ClassVar[int]
+    MASS_G_PER_M2_FIELD_NUMBER: _ClassVar[int]
+    CARDIAC_INDEX_L_PER_MIN_M2_FIELD_NUMBER: _ClassVar[int]
+    stroke_volume_ml: float
+    peak_ejection_ml_per_cycle: float
+    peak_filling_ml_per_cycle: float
+    heart_rate_bpm: float
+    cardiac_output_l_per_min: float
+    peak_ejection_ml_per_s: float
+    peak_filling_ml_per_s: float
+    body_surface_m2: float
+    edv_ml_per_m2: float
+    esv_ml_per_m2: float
+    stroke_volume_ml_per_m2: float
+    mass_g_per_m2: float
+    cardiac_index_l_per_min_m2: float
+    def __init__(self, stroke_volume_ml: _Optional[float] = ..., peak_ejection_ml_per_cycle: _Optional[float] = ..., peak_filling_ml_per_cycle: _Optional[float] = ..., heart_rate_bpm: _Optional[float] = ..., cardiac_output_l_per_min: _Optional[float] = ..., peak_ejection_ml_per_s: _Optional[float] = ..., peak_filling_ml_per_s: _Optional[float] = ..., body_surface_m2: _Optional[float] = ..., edv_ml_per_m2: _Optional[float] = ..., esv_ml_per_m2: _Optional[float] = ..., stroke_volume_ml_per_m2: _Optional[float] = ..., mass_g_per_m2: _Optional[float] = ..., cardiac_index_l_per_min_m2: _Optional[float] = ...) -> None: ...
+
+class Region(_message.Message):
+    __slots__ = ("name", "segment", "thickness_mm", "thickening_mm", "circumferential_percent", "radial_percent", "longitudinal_percent")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SEGMENT_FIELD_NUMBER: _ClassVar[int]
+    THICKNESS_MM_FIELD_NUMBER: _ClassVar[int]
+    THICKENING_MM_FIELD_NUMBER: _ClassVar[int]
+    CIRCUMFERENTIAL_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    RADIAL_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    LONGITUDINAL_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    segment: int
+    thickness_mm: _containers.RepeatedScalarFieldContainer[float]
+    thickening_mm: _containers.RepeatedScalarFieldContainer[float]
+    circumferential_percent: _containers.RepeatedScalarFieldContainer[float]
+    radial_percent: _containers.RepeatedScalarFieldContainer[float]
+    longitudinal_percent: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, name: _Optional[str] = ..., segment: _Optional[int] = ..., thickness_mm: _Optional[_Iterable[float]] = ..., thickening_mm: _Optional[_Iterable[float]] = ..., circumferential_percent: _Optional[_Iterable[float]] = ..., radial_percent: _Optional[_Iterable[float]] = ..., longitudinal_percent: _Optional[_Iterable[float]] = ...) -> None: ...
+
 class Report(_message.Message):
-    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series")
+    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series", "cycle_fractions", "function", "whole_wall", "regions")
     EDV_ML_FIELD_NUMBER: _ClassVar[int]
     ESV_ML_FIELD_NUMBER: _ClassVar[int]
     EF_PERCENT_FIELD_NUMBER: _ClassVar[int]
@@ -172,6 +242,10 @@ class Report(_message.Message):
     BUNDLE_FIELD_NUMBER: _ClassVar[int]
     INPUT_PHASES_FIELD_NUMBER: _ClassVar[int]
     SERIES_FIELD_NUMBER: _ClassVar[int]
+    CYCLE_FRACTIONS_FIELD_NUMBER: _ClassVar[int]
+    FUNCTION_FIELD_NUMBER: _ClassVar[int]
+    WHOLE_WALL_FIELD_NUMBER: _ClassVar[int]
+    REGIONS_FIELD_NUMBER: _ClassVar[int]
     edv_ml: float
     esv_ml: float
     ef_percent: float
@@ -188,10 +262,94 @@ class Report(_message.Message):
     bundle: str
     input_phases: _containers.RepeatedScalarFieldContainer[int]
     series: _containers.RepeatedCompositeFieldContainer[Series]
-    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ...) -> None: ...
+    cycle_fractions: _containers.RepeatedScalarFieldContainer[float]
+    function: Function
+    whole_wall: Region
+    regions: _containers.RepeatedCompositeFieldContainer[Region]
+    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., whole_wall: _Optional[_Union[Region, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ...) -> None: ...
+
+class WallMaps(_message.Message):
+    __slots__ = ("surface", "region", "thickness_mm", "circumferential_percent", "radial_percent", "longitudinal_percent")
+    SURFACE_FIELD_NUMBER: _ClassVar[int]
+    REGION_FIELD_NUMBER: _ClassVar[int]
+    THICKNESS_MM_FIELD_NUMBER: _ClassVar[int]
+    CIRCUMFERENTIAL_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    RADIAL_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    LONGITUDINAL_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    surface: Tensor
+    region: Tensor
+    thickness_mm: Tensor
+    circumferential_percent: Tensor
+    radial_percent: Tensor
+    longitudinal_percent: Tensor
+    def __init__(self, surface: _Optional[_Union[Tensor, _Mapping]] = ..., region: _Optional[_Union[Tensor, _Mapping]] = ..., thickness_mm: _Optional[_Union[Tensor, _Mapping]] = ..., circumferential_percent: _Optional[_Union[Tensor, _Mapping]] = ..., radial_percent: _Optional[_Union[Tensor, _Mapping]] = ..., longitudinal_percent: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
+
+class CtPrediction(_message.Message):
+    __slots__ = ("phase", "cloud_mm", "mask")
+    PHASE_FIELD_NUMBER: _ClassVar[int]
+    CLOUD_MM_FIELD_NUMBER: _ClassVar[int]
+    MASK_FIELD_NUMBER: _ClassVar[int]
+    phase: int
+    cloud_mm: Tensor
+    mask: LabelMap
+    def __init__(self, phase: _Optional[int] = ..., cloud_mm: _Optional[_Union[Tensor, _Mapping]] = ..., mask: _Optional[_Union[LabelMap, _Mapping]] = ...) -> None: ...
+
+class Cycle(_message.Message):
+    __slots__ = ("tau", "times", "motion_codes", "observed", "ed_phase", "es_phase")
+    TAU_FIELD_NUMBER: _ClassVar[int]
+    TIMES_FIELD_NUMBER: _ClassVar[int]
+    MOTION_CODES_FIELD_NUMBER: _ClassVar[int]
+    OBSERVED_FIELD_NUMBER: _ClassVar[int]
+    ED_PHASE_FIELD_NUMBER: _ClassVar[int]
+    ES_PHASE_FIELD_NUMBER: _ClassVar[int]
+    tau: Tensor
+    times: Tensor
+    motion_codes: Tensor
+    observed: Tensor
+    ed_phase: int
+    es_phase: int
+    def __init__(self, tau: _Optional[_Union[Tensor, _Mapping]] = ..., times: _Optional[_Union[Tensor, _Mapping]] = ..., motion_codes: _Optional[_Union[Tensor, _Mapping]] = ..., observed: _Optional[_Union[Tensor, _Mapping]] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ...) -> None: ...
+
+class Evidence(_message.Message):
+    __slots__ = ("contour_distance_mm", "slice_shifts", "warnings", "shows_length", "shows_thickening", "septum_mm", "mirrored")
+    CONTOUR_DISTANCE_MM_FIELD_NUMBER: _ClassVar[int]
+    SLICE_SHIFTS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    SHOWS_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    SHOWS_THICKENING_FIELD_NUMBER: _ClassVar[int]
+    SEPTUM_MM_FIELD_NUMBER: _ClassVar[int]
+    MIRRORED_FIELD_NUMBER: _ClassVar[int]
+    contour_distance_mm: float
+    slice_shifts: _containers.RepeatedCompositeFieldContainer[SliceShift]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    shows_length: bool
+    shows_thickening: bool
+    septum_mm: Vector3
+    mirrored: bool
+    def __init__(self, contour_distance_mm: _Optional[float] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., shows_length: _Optional[bool] = ..., shows_thickening: _Optional[bool] = ..., septum_mm: _Optional[_Union[Vector3, _Mapping]] = ..., mirrored: _Optional[bool] = ...) -> None: ...
+
+class HeartModel(_message.Message):
+    __slots__ = ("format_version", "networks", "shape_code", "ed_to_patient", "acquired", "shown", "evidence", "subject")
+    FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
+    NETWORKS_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_CODE_FIELD_NUMBER: _ClassVar[int]
+    ED_TO_PATIENT_FIELD_NUMBER: _ClassVar[int]
+    ACQUIRED_FIELD_NUMBER: _ClassVar[int]
+    SHOWN_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    SUBJECT_FIELD_NUMBER: _ClassVar[int]
+    format_version: int
+    networks: str
+    shape_code: Tensor
+    ed_to_patient: Tensor
+    acquired: Cycle
+    shown: Cycle
+    evidence: Evidence
+    subject: Subject
+    def __init__(self, format_version: _Optional[int] = ..., networks: _Optional[str] = ..., shape_code: _Optional[_Union[Tensor, _Mapping]] = ..., ed_to_patient: _Optional[_Union[Tensor, _Mapping]] = ..., acquired: _Optional[_Union[Cycle, _Mapping]] = ..., shown: _Optional[_Union[Cycle, _Mapping]] = ..., evidence: _Optional[_Union[Evidence, _Mapping]] = ..., subject: _Optional[_Union[Subject, _Mapping]] = ...) -> None: ...
 
 class ReconstructResponse(_message.Message):
-    __slots__ = ("vertices_mm", "faces", "face_surfaces", "report", "stage_seconds", "contours", "dicom_results")
+    __slots__ = ("vertices_mm", "faces", "face_surfaces", "report", "stage_seconds", "contours", "dicom_results", "maps", "model", "outlines_mm", "ct")
     class StageSecondsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -206,6 +364,10 @@ class ReconstructResponse(_message.Message):
     STAGE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     CONTOURS_FIELD_NUMBER: _ClassVar[int]
     DICOM_RESULTS_FIELD_NUMBER: _ClassVar[int]
+    MAPS_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    OUTLINES_MM_FIELD_NUMBER: _ClassVar[int]
+    CT_FIELD_NUMBER: _ClassVar[int]
     vertices_mm: Tensor
     faces: Tensor
     face_surfaces: Tensor
@@ -213,4 +375,122 @@ class ReconstructResponse(_message.Message):
     stage_seconds: _containers.ScalarMap[str, float]
     contours: _containers.RepeatedCompositeFieldContainer[PointSet]
     dicom_results: _containers.RepeatedCompositeFieldContainer[DicomFile]
-    def __init__(self, vertices_mm: _Optional[_Union[Tensor, _Mapping]] = ..., faces: _Optional[_Union[Tensor, _Mapping]] = ..., face_surfaces: _Optional[_Union[Tensor, _Mapping]] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., stage_seconds: _Optional[_Mapping[str, float]] = ..., contours: _Optional[_Iterable[_Union[PointSet, _Mapping]]] = ..., dicom_results: _Optional[_Iterable[_Union[DicomFile, _Mapping]]] = ...) -> None: ...
+    maps: WallMaps
+    model: HeartModel
+    outlines_mm: _containers.RepeatedCompositeFieldContainer[Tensor]
+    ct: _containers.RepeatedCompositeFieldContainer[CtPrediction]
+    def __init__(self, vertices_mm: _Optional[_Union[Tensor, _Mapping]] = ..., faces: _Optional[_Union[Tensor, _Mapping]] = ..., face_surfaces: _Optional[_Union[Tensor, _Mapping]] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., stage_seconds: _Optional[_Mapping[str, float]] = ..., contours: _Optional[_Iterable[_Union[PointSet, _Mapping]]] = ..., dicom_results: _Optional[_Iterable[_Union[DicomFile, _Mapping]]] = ..., maps: _Optional[_Union[WallMaps, _Mapping]] = ..., model: _Optional[_Union[HeartModel, _Mapping]] = ..., outlines_mm: _Optional[_Iterable[_Union[Tensor, _Mapping]]] = ..., ct: _Optional[_Iterable[_Union[CtPrediction, _Mapping]]] = ...) -> None: ...
+
+class ReconstructStreamRequest(_message.Message):
+    __slots__ = ("part",)
+    PART_FIELD_NUMBER: _ClassVar[int]
+    part: ReconstructRequest
+    def __init__(self, part: _Optional[_Union[ReconstructRequest, _Mapping]] = ...) -> None: ...
+
+class PhaseVertices(_message.Message):
+    __slots__ = ("phase", "vertices_mm")
+    PHASE_FIELD_NUMBER: _ClassVar[int]
+    VERTICES_MM_FIELD_NUMBER: _ClassVar[int]
+    phase: int
+    vertices_mm: Tensor
+    def __init__(self, phase: _Optional[int] = ..., vertices_mm: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
+
+class ReconstructStreamResponse(_message.Message):
+    __slots__ = ("stage", "part", "phase", "dicom_result")
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    PHASE_FIELD_NUMBER: _ClassVar[int]
+    DICOM_RESULT_FIELD_NUMBER: _ClassVar[int]
+    stage: str
+    part: ReconstructResponse
+    phase: PhaseVertices
+    dicom_result: DicomFile
+    def __init__(self, stage: _Optional[str] = ..., part: _Optional[_Union[ReconstructResponse, _Mapping]] = ..., phase: _Optional[_Union[PhaseVertices, _Mapping]] = ..., dicom_result: _Optional[_Union[DicomFile, _Mapping]] = ...) -> None: ...
+
+class MeshRequest(_message.Message):
+    __slots__ = ("model", "phases")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    PHASES_FIELD_NUMBER: _ClassVar[int]
+    model: HeartModel
+    phases: int
+    def __init__(self, model: _Optional[_Union[HeartModel, _Mapping]] = ..., phases: _Optional[int] = ...) -> None: ...
+
+class MeshResponse(_message.Message):
+    __slots__ = ("result",)
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    result: ReconstructResponse
+    def __init__(self, result: _Optional[_Union[ReconstructResponse, _Mapping]] = ...) -> None: ...
+
+class TrackRequest(_message.Message):
+    __slots__ = ("model", "points_mm", "from_phase", "to_phase")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    POINTS_MM_FIELD_NUMBER: _ClassVar[int]
+    FROM_PHASE_FIELD_NUMBER: _ClassVar[int]
+    TO_PHASE_FIELD_NUMBER: _ClassVar[int]
+    model: HeartModel
+    points_mm: Tensor
+    from_phase: int
+    to_phase: int
+    def __init__(self, model: _Optional[_Union[HeartModel, _Mapping]] = ..., points_mm: _Optional[_Union[Tensor, _Mapping]] = ..., from_phase: _Optional[int] = ..., to_phase: _Optional[int] = ...) -> None: ...
+
+class TrackResponse(_message.Message):
+    __slots__ = ("points_mm",)
+    POINTS_MM_FIELD_NUMBER: _ClassVar[int]
+    points_mm: Tensor
+    def __init__(self, points_mm: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
+
+class SampleDisplacementRequest(_message.Message):
+    __slots__ = ("model", "from_phase", "to_phase", "voxel_mm")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    FROM_PHASE_FIELD_NUMBER: _ClassVar[int]
+    TO_PHASE_FIELD_NUMBER: _ClassVar[int]
+    VOXEL_MM_FIELD_NUMBER: _ClassVar[int]
+    model: HeartModel
+    from_phase: int
+    to_phase: int
+    voxel_mm: float
+    def __init__(self, model: _Optional[_Union[HeartModel, _Mapping]] = ..., from_phase: _Optional[int] = ..., to_phase: _Optional[int] = ..., voxel_mm: _Optional[float] = ...) -> None: ...
+
+class SampleDisplacementResponse(_message.Message):
+    __slots__ = ("vectors_mm", "voxel_to_patient")
+    VECTORS_MM_FIELD_NUMBER: _ClassVar[int]
+    VOXEL_TO_PATIENT_FIELD_NUMBER: _ClassVar[int]
+    vectors_mm: Tensor
+    voxel_to_patient: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, vectors_mm: _Optional[_Union[Tensor, _Mapping]] = ..., voxel_to_patient: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class DescribeRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class DescribeResponse(_message.Message):
+    __slots__ = ("version", "backend", "bundle", "networks", "graphs", "terms", "limits")
+    class TermsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class LimitsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    BACKEND_FIELD_NUMBER: _ClassVar[int]
+    BUNDLE_FIELD_NUMBER: _ClassVar[int]
+    NETWORKS_FIELD_NUMBER: _ClassVar[int]
+    GRAPHS_FIELD_NUMBER: _ClassVar[int]
+    TERMS_FIELD_NUMBER: _ClassVar[int]
+    LIMITS_FIELD_NUMBER: _ClassVar[int]
+    version: str
+    backend: str
+    bundle: str
+    networks: str
+    graphs: _containers.RepeatedScalarFieldContainer[str]
+    terms: _containers.ScalarMap[str, str]
+    limits: _containers.ScalarMap[str, int]
+    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., networks: _Optional[str] = ..., graphs: _Optional[_Iterable[str]] = ..., terms: _Optional[_Mapping[str, str]] = ..., limits: _Optional[_Mapping[str, int]] = ...) -> None: ...

@@ -39,6 +39,31 @@ class ReconstructionServiceStub:
                 request_serializer=myofield_dot_v1_dot_reconstruction__pb2.ReconstructRequest.SerializeToString,
                 response_deserializer=myofield_dot_v1_dot_reconstruction__pb2.ReconstructResponse.FromString,
                 _registered_method=True)
+        self.ReconstructStream = channel.stream_stream(
+                '/myofield.v1.ReconstructionService/ReconstructStream',
+                request_serializer=myofield_dot_v1_dot_reconstruction__pb2.ReconstructStreamRequest.SerializeToString,
+                response_deserializer=myofield_dot_v1_dot_reconstruction__pb2.ReconstructStreamResponse.FromString,
+                _registered_method=True)
+        self.Mesh = channel.unary_unary(
+                '/myofield.v1.ReconstructionService/Mesh',
+                request_serializer=myofield_dot_v1_dot_reconstruction__pb2.MeshRequest.SerializeToString,
+                response_deserializer=myofield_dot_v1_dot_reconstruction__pb2.MeshResponse.FromString,
+                _registered_method=True)
+        self.Track = channel.unary_unary(
+                '/myofield.v1.ReconstructionService/Track',
+                request_serializer=myofield_dot_v1_dot_reconstruction__pb2.TrackRequest.SerializeToString,
+                response_deserializer=myofield_dot_v1_dot_reconstruction__pb2.TrackResponse.FromString,
+                _registered_method=True)
+        self.SampleDisplacement = channel.unary_unary(
+                '/myofield.v1.ReconstructionService/SampleDisplacement',
+                request_serializer=myofield_dot_v1_dot_reconstruction__pb2.SampleDisplacementRequest.SerializeToString,
+                response_deserializer=myofield_dot_v1_dot_reconstruction__pb2.SampleDisplacementResponse.FromString,
+                _registered_method=True)
+        self.Describe = channel.unary_unary(
+                '/myofield.v1.ReconstructionService/Describe',
+                request_serializer=myofield_dot_v1_dot_reconstruction__pb2.DescribeRequest.SerializeToString,
+                response_deserializer=myofield_dot_v1_dot_reconstruction__pb2.DescribeResponse.FromString,
+                _registered_method=True)
 
 
 class ReconstructionServiceServicer:
@@ -46,11 +71,41 @@ class ReconstructionServiceServicer:
 
     def Reconstruct(self, request, context):
         """Fits the left ventricle's wall to a study's contours. The same request gives the same answer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
-        INVALID_ARGUMENT: the study is malformed or past a limit, or no ventricle explains it. The
-        status message names the cause on one line, and can be shown to the operator.
-        RESOURCE_EXHAUSTED: the request is too large, or too many are waiting.
-        INTERNAL: a fault in the server.
+    def ReconstructStream(self, request_iterator, context):
+        """The same, for a study of any size in parts, with progress, and with the result in parts.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Mesh(self, request, context):
+        """A model's meshes and measures again, or at other phases, with no fit.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Track(self, request, context):
+        """Follows points of the tissue from one phase to others.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SampleDisplacement(self, request, context):
+        """The dense motion from one phase to another, on a grid round the ventricle.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Describe(self, request, context):
+        """The bundle, the backend and the limits. It never waits in the queue.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -63,6 +118,31 @@ def add_ReconstructionServiceServicer_to_server(servicer, server):
                     servicer.Reconstruct,
                     request_deserializer=myofield_dot_v1_dot_reconstruction__pb2.ReconstructRequest.FromString,
                     response_serializer=myofield_dot_v1_dot_reconstruction__pb2.ReconstructResponse.SerializeToString,
+            ),
+            'ReconstructStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.ReconstructStream,
+                    request_deserializer=myofield_dot_v1_dot_reconstruction__pb2.ReconstructStreamRequest.FromString,
+                    response_serializer=myofield_dot_v1_dot_reconstruction__pb2.ReconstructStreamResponse.SerializeToString,
+            ),
+            'Mesh': grpc.unary_unary_rpc_method_handler(
+                    servicer.Mesh,
+                    request_deserializer=myofield_dot_v1_dot_reconstruction__pb2.MeshRequest.FromString,
+                    response_serializer=myofield_dot_v1_dot_reconstruction__pb2.MeshResponse.SerializeToString,
+            ),
+            'Track': grpc.unary_unary_rpc_method_handler(
+                    servicer.Track,
+                    request_deserializer=myofield_dot_v1_dot_reconstruction__pb2.TrackRequest.FromString,
+                    response_serializer=myofield_dot_v1_dot_reconstruction__pb2.TrackResponse.SerializeToString,
+            ),
+            'SampleDisplacement': grpc.unary_unary_rpc_method_handler(
+                    servicer.SampleDisplacement,
+                    request_deserializer=myofield_dot_v1_dot_reconstruction__pb2.SampleDisplacementRequest.FromString,
+                    response_serializer=myofield_dot_v1_dot_reconstruction__pb2.SampleDisplacementResponse.SerializeToString,
+            ),
+            'Describe': grpc.unary_unary_rpc_method_handler(
+                    servicer.Describe,
+                    request_deserializer=myofield_dot_v1_dot_reconstruction__pb2.DescribeRequest.FromString,
+                    response_serializer=myofield_dot_v1_dot_reconstruction__pb2.DescribeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -92,6 +172,141 @@ class ReconstructionService:
             '/myofield.v1.ReconstructionService/Reconstruct',
             myofield_dot_v1_dot_reconstruction__pb2.ReconstructRequest.SerializeToString,
             myofield_dot_v1_dot_reconstruction__pb2.ReconstructResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReconstructStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/myofield.v1.ReconstructionService/ReconstructStream',
+            myofield_dot_v1_dot_reconstruction__pb2.ReconstructStreamRequest.SerializeToString,
+            myofield_dot_v1_dot_reconstruction__pb2.ReconstructStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Mesh(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/myofield.v1.ReconstructionService/Mesh',
+            myofield_dot_v1_dot_reconstruction__pb2.MeshRequest.SerializeToString,
+            myofield_dot_v1_dot_reconstruction__pb2.MeshResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Track(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/myofield.v1.ReconstructionService/Track',
+            myofield_dot_v1_dot_reconstruction__pb2.TrackRequest.SerializeToString,
+            myofield_dot_v1_dot_reconstruction__pb2.TrackResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SampleDisplacement(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/myofield.v1.ReconstructionService/SampleDisplacement',
+            myofield_dot_v1_dot_reconstruction__pb2.SampleDisplacementRequest.SerializeToString,
+            myofield_dot_v1_dot_reconstruction__pb2.SampleDisplacementResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Describe(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/myofield.v1.ReconstructionService/Describe',
+            myofield_dot_v1_dot_reconstruction__pb2.DescribeRequest.SerializeToString,
+            myofield_dot_v1_dot_reconstruction__pb2.DescribeResponse.FromString,
             options,
             channel_credentials,
             insecure,

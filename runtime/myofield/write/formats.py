@@ -1,11 +1,14 @@
-"""One phase as one file."""
+"""Meshes, volumes and points, each as one file."""
 
+import os
 from pathlib import Path
 
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.folders import replacing_file
 from myofield.read.nifti import RAS_TO_LPS
+from myofield.reconstruction import DisplacementField
 from myofield.study import PointKind, PointSet
 
 CONTOUR_TYPES = {
@@ -34,12 +37,29 @@ def write_stl(path: Path, vertices_mm: Array, faces: Array) -> None:
     path.write_bytes(b"myofield SPACE=LPS".ljust(80) + content[80:])
 
 
-def write_nifti(path: Path, values: Array, voxel_to_patient: Array) -> None:
+def write_nifti(path: Path, values: Array, voxel_to_patient: Array, intent: str = "none") -> None:
     import nibabel
 
     image = nibabel.Nifti1Image(values, RAS_TO_LPS @ voxel_to_patient)
     image.header.set_xyzt_units("mm")
+    image.header.set_intent(intent)
     nibabel.save(image, path)
+
+
+def write_displacement(field: DisplacementField, file: str | os.PathLike[str]) -> None:
+    """As NIfTI, in the form that ITK and ANTs read: (I, J, K, 1, 3), with LPS components."""
+    with replacing_file(Path(file)) as draft:
+        write_nifti(draft, field.vectors_mm[..., None, :], field.voxel_to_patient, "vector")
+
+
+def write_tracks(path: Path, points_mm: Array, *, first_phase: int) -> None:
+    """Points (phases, N, 3), a row for each."""
+    phase, point = np.indices(points_mm.shape[:2]).reshape(2, -1)
+    rows = np.column_stack([phase + first_phase, point, points_mm.reshape(-1, 3)])
+    with replacing_file(path) as draft:
+        np.savetxt(
+            draft, rows, "%d,%d,%.4f,%.4f,%.4f", header="phase,point,x_mm,y_mm,z_mm", comments=""
+        )
 
 
 def write_guide_points(path: Path, points: PointSet, phase: int) -> None:

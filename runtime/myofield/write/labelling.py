@@ -8,8 +8,6 @@ from myofield.ed_space import BASE, ENDO
 from myofield.raster import voxels_within
 from myofield.reconstruction import Reconstruction
 
-MARGIN_MM = 6
-
 
 class Labeller:
     def __init__(self, reconstruction: Reconstruction) -> None:
@@ -33,15 +31,6 @@ class Labeller:
             for faces in (self._result.faces, self._cavity)
         )
         return np.where(wall, np.uint8(WALL), np.uint8(CAVITY) * cavity)
-
-
-def even_grid(reconstruction: Reconstruction, voxel_mm: float) -> tuple[Array, tuple[int, ...]]:
-    """The matrix and the shape of a grid along the patient's axes that holds every phase."""
-    points = reconstruction.vertices_mm.reshape(-1, 3)
-    low, high = points.min(axis=0) - MARGIN_MM, points.max(axis=0) + MARGIN_MM
-    affine = np.diag([voxel_mm, voxel_mm, voxel_mm, 1.0])
-    affine[:3, 3] = low
-    return affine, tuple(np.ceil((high - low) / voxel_mm).astype(int).tolist())
 
 
 def signed_distances(

@@ -38,10 +38,10 @@ def acquired(image: Tensor, points_mm: Tensor, steps_mm: Tensor, contrast: Tenso
     slices_mm = (0.5 + 4.5 * between(image, 0, 1) ** 3) / FWHM_PER_SIGMA
     sharp = (-2 * math.pi**2 * (in_plane_mm**2 * (x + y) + slices_mm**2 * z)).exp()
     # A beating heart smears, and the noise does not.
-    smear = sum(sometimes(image, 0.2) * between(image, 0, 2.5) * own for own in (x, y, z))
-    signal = (
-        torch.fft.rfftn(image + _streaks(points_mm), dim=(1, 2, 3))
-        * (-2 * math.pi**2 * smear).exp()
+    a, b, c = (sometimes(image, 0.2) * between(image, 0, 2.5) * own for own in (x, y, z))
+    smear = a + b + c
+    signal = torch.fft.rfftn(image + _streaks(points_mm), dim=(1, 2, 3)) * torch.exp(
+        -2 * math.pi**2 * smear
     )
     noise_hu = (4 + 60 * between(image, 0, 1) ** 2).minimum(12 + contrast / 5)
     noise_hu = noise_hu / sharp.square().mean((1, 2, 3), keepdim=True).sqrt().clamp(min=0.3)

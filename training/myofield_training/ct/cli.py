@@ -1,4 +1,4 @@
-"""The `myofield-train ct` and `myofield-train compare` commands."""
+"""The commands of `myofield-train` for CT."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -77,3 +77,19 @@ def compare(
         settings.pcunet, subjects, held_out, output / f"{folds}-folds", settings.seed
     )
     typer.echo(comparison.table(found))
+
+
+def scan(
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .nii.gz file.")],
+    voxel_mm: Annotated[float, typer.Option(min=1, max=4)] = 2.5,
+    seed: Annotated[int, typer.Option(min=0)] = 3,
+) -> None:
+    """Write a generated chest as contrast CT."""
+    from myofield.write.formats import write_nifti
+    from myofield_training.ct.chest_scans import Patient, chest_grid
+    from myofield_training.ct.generated import random_hearts
+
+    if not output.name.endswith((".nii", ".nii.gz")):
+        raise InputError(f"{output} must end in .nii or .nii.gz")
+    image = Patient(random_hearts(seed, 1)[0], contrast_hu=350).scan(*chest_grid(voxel_mm, 200))
+    write_nifti(output, image.pixels, image.voxel_to_patient)

@@ -105,7 +105,7 @@ def compare(
 
 def table(found: Scores) -> str:
     """Markdown: each measure's mean and standard deviation over the subjects."""
-    columns = list(max((own[0] for own in found.values()), key=len))
+    columns = max((list(own[0]) for own in found.values()), key=len)
     lines = [["Network", *columns], ["---"] * (1 + len(columns))]
     for name, own in found.items():
         values = {column: [row[column] for row in own] for column in own[0]}

@@ -23,7 +23,7 @@ class NetworkConfig(Section):
     """The channels of each level. Each has half the size of the one above."""
     stride: Literal[1, 2] = 2
     """Of the first level. A processor is slow at the crop's full size."""
-    windows_hu: list[tuple[float, PositiveFloat]] = []
+    windows_hu: list[tuple[float, PositiveFloat]] = Field(default_factory=list)
     """Centres and widths of soft windows, which the encoder reads beside the scaled image."""
     image: Literal["volume", "channels", "slice", "none"] = "volume"
     """What the encoder convolves: the volume in 3D; or in 2D, its slices as channels, or one

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 def _label_map(file: Path) -> LabelMap:
-    if not (maps := read_nifti([file])[0].label_maps):
+    if not (maps := read_nifti([file]).phases[0].label_maps):
         raise InputError(f"{file} is an image, not a segmentation")
     return maps[0]
 
@@ -58,7 +58,7 @@ def read_labelled_ct(folder: Path) -> Iterator[tuple[Image, LabelMap]]:
     used = 0
     for image in sorted(found, key=lambda file: (natural_order(file.parent), natural_order(file))):
         if _holds_the_whole_wall((drawn := _labels_of(image)).labels):
-            if not (scan := read_nifti([image])[0].ct):
+            if not (scan := read_nifti([image]).phases[0].ct):
                 raise InputError(f"{image} is not CT in Hounsfield units")
             used += 1
             yield scan, drawn

@@ -101,8 +101,8 @@ class _Up(nn.Module):
         self.skips, self.factor = skips, (1 + grows, 1 + grows, 1 + (grows and not flat))
         self.narrow = _layer(below, width, 1)[:2]
         if skips == "multiply":  # the product starts as the skip itself, and a little more
-            nn.init.ones_(self.narrow[1].bias)
-            nn.init.constant_(self.narrow[1].weight, 0.5)
+            nn.init.ones_(self.narrow.get_parameter("1.bias"))
+            nn.init.constant_(self.narrow.get_parameter("1.weight"), 0.5)
         inputs = width * (1 + (skips == "concatenate"))
         self.join = _layer(inputs, width, 3 if grows else 1, flat=flat)
         self.refine = _layer(width, width, 3, flat=flat)

@@ -29,9 +29,9 @@ def bounds(wall_mm: Array) -> tuple[Array, Array]:
 def _to_surface(points: Tensor, surface: Array) -> Tensor:
     """From points (N, 3) to the tangent plane at the nearest of a surface's grid."""
     round_it = np.roll(surface, -1, axis=1) - np.roll(surface, 1, axis=1)
-    normals = np.cross(round_it, np.gradient(surface, axis=0))
-    normals /= np.linalg.norm(normals, axis=-1, keepdims=True)
-    nodes, normals = (points.new_tensor(a.reshape(-1, 3)) for a in (surface, normals))
+    outward = np.cross(round_it, np.gradient(surface, axis=0))
+    outward /= np.linalg.norm(outward, axis=-1, keepdims=True)
+    nodes, normals = (points.new_tensor(a.reshape(-1, 3)) for a in (surface, outward))
     halves = nodes.square().sum(dim=1) / 2
     # In pieces that stay in a processor's cache.
     pieces = points.split(len(points) if points.is_cuda else 512)

@@ -38,7 +38,7 @@ def _centred(stack: Array, middle: Array) -> Array:
 
 
 def _stack(image_file: Path, label_file: Path) -> tuple[Array, ...]:
-    view = next(iter(read_nifti([label_file])[0].label_maps), None)
+    view = next(iter(read_nifti([label_file]).phases[0].label_maps), None)
     loaded: Any = nibabel.load(image_file)
     image = np.asanyarray(loaded.dataobj, np.float32).squeeze()
     if view is None:

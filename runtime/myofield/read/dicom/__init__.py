@@ -13,6 +13,7 @@ from myofield.read.dicom.frames import brightness, check_pixel_count, frames_of
 from myofield.read.dicom.instances import read_instances, reading
 from myofield.read.dicom.loops import find_loops
 from myofield.read.dicom.segmentations import read_segmentations
+from myofield.read.dicom.subject import gated_fractions, read_subject
 from myofield.slices import LEAST_SLICES
 from myofield.sources import DicomSource, Frame, Series
 from myofield.study import Image, Phase, Study
@@ -92,8 +93,13 @@ def _study(datasets: list[Dataset]) -> Study:
         )
     used = [*{f.key[0]: f.dataset for own in frames for f in own}.values(), *drawn]
     _check_one_frame_of_reference(used)
+    subject = read_subject(
+        [frame for own in frames for frame in own[:: len(own) // 16 + 1]], used[0]
+    )
+    if cine and frames is cine.acquired and len(phases) == len(cine.times_ms):
+        fractions = gated_fractions(cine.times_ms, subject.heart_rate_bpm)
     source = DicomSource(tuple(used), tuple(map(tuple, frames)), _series(datasets, used, unused))
-    return Study(tuple(phases), source=source, cycle_fractions=fractions or None)
+    return Study(tuple(phases), source=source, cycle_fractions=fractions or None, subject=subject)
 
 
 def read_dicom(items: Sequence[Path | bytes]) -> Study:

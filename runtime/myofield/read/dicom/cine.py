@@ -5,6 +5,7 @@ from statistics import multimode
 
 import numpy as np
 
+from myofield.arrays import Array
 from myofield.errors import InputError
 from myofield.read.dicom.instances import name_of
 from myofield.read.dicom.loops import Loop
@@ -27,6 +28,8 @@ class Cine:
     """The same without the replacements."""
     unused: dict[str, str]
     """Why the other loops' series are not in it, by their UIDs."""
+    times_ms: Array
+    """Of each phase since the R wave, or else its rank: the median over the whole slices."""
 
 
 def _latest(loops: list[Loop]) -> list[Loop]:
@@ -92,4 +95,5 @@ def find_cine(loops: list[Loop]) -> Cine | None:
         [[frame for frame, _ in phase] for phase in table],
         [[frame for frame, real in phase if real] for phase in table],
         unused,
+        np.median([loop.times for loop in stack if len(loop.times) == count], axis=0),
     )

@@ -150,7 +150,7 @@ def find_ct(frames: list[Frame]) -> CtStudy | None:
     def merit(volumes: list[Volume]) -> tuple[bool, int, float, float]:
         first = volumes[0].frames[0]
         agent = any(first.dataset.get(f"ContrastBolus{k}") for k in ("Agent", "AgentSequence"))
-        pixel_mm = np.linalg.norm(first.voxel_to_patient[:3, 0])
+        pixel_mm = float(np.linalg.norm(first.voxel_to_patient[:3, 0]))
         return agent, len(volumes), -round(volumes[0].spacing_mm, 1), -round(pixel_mm, 2)
 
     if not (found := _reconstructions(frames)):

@@ -14,6 +14,7 @@ from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.filereader import _read_file_meta_info, read_preamble
 from pydicom.uid import DeflatedExplicitVRLittleEndian, ImplicitVRLittleEndian
 
+from myofield.cancellation import checkpoint
 from myofield.errors import InputError
 from myofield.study import check_size
 
@@ -39,6 +40,7 @@ DAMAGE = (
 @contextmanager
 def reading(name: object) -> Iterator[None]:
     """Values are parsed when they are used, so any use may find a damaged one."""
+    checkpoint()
     try:
         yield
     except DAMAGE as error:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
+from myofield.cancellation import checkpoint
 from myofield.ct_space import AIR_HU
 from myofield.study import Image
 
@@ -25,7 +26,9 @@ def binned(values: Array, matrix: Array, factors: Array) -> tuple[Array, Array]:
         parts = (rows[i : len(rows) - factor + 1 + i : factor] for i in range(factor))
         total = np.maximum(next(parts), AIR_HU, dtype=np.float32)
         for part in parts:
+            checkpoint()
             total += np.maximum(part, AIR_HU, dtype=np.float32)
+        checkpoint()
         total /= factor
         values = np.moveaxis(total, 0, axis)
     to_fine = np.diag([*factors, 1.0])

@@ -31,6 +31,8 @@ SOFT_TISSUE_HU = -200
 RIVAL_SHARE = 0.3
 """Of the strongest find. Weaker ones are not looked at again."""
 MOST_RIVALS = 3
+SEPTUM_REACH, MIDDLE_REACH, LEAST_SEPTUM = 0.85, 0.3, 10
+"""In crop space, across and along, and in voxels: the right ventricle beside the mid septum."""
 NOT_FOUND = (
     "no left ventricle was found in the CT scan: it must hold the whole heart, "
     "in Hounsfield units, with contrast in the left ventricle"
@@ -113,7 +115,11 @@ def _look(backend: Backend, scan: Image, centre_mm: Array, side: int) -> Locatio
     seen = len(right) > 0.05 * weight
     right_mm = right.mean(axis=0) if seen else middle_mm + np.array([-1.0, -1, 0])
     pose = crop_pose(points_mm, filled, axis=axis, right_mm=right_mm)
-    return Location(pose, right_mm if seen else None, weight)
+    x, y, z = pose.patient_to_ed(right).T
+    beside = right[(np.hypot(x, y) < SEPTUM_REACH) & (np.abs(z) < MIDDLE_REACH)]
+    return Location(
+        pose, beside.mean(axis=0) if seen and len(beside) > LEAST_SEPTUM else None, weight
+    )
 
 
 def locate(backend: Backend, scan: Image, centres_mm: list[Array], side: int) -> Location:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
+from myofield.cancellation import checkpoint
 from myofield.crop_space import CAVITY, WALL
 from myofield.errors import InputError
 from myofield.segment.ct.search import LEAST_ML, NOT_FOUND
@@ -35,11 +36,12 @@ def check_image(hounsfield: Array, mask: LabelMap) -> None:
             raise InputError(
                 "the CT scan cuts the left ventricle off: its wall reaches the scan's edge"
             )
+    checkpoint()
     muscle, blood = np.median(hounsfield[wall]), np.median(hounsfield[cavity])
     if blood - muscle < LEAST_CONTRAST_HU:
         raise InputError(
-            f"the CT scan has too little contrast in the left ventricle: its blood reads {blood:.0f} "
-            f"HU and its wall {muscle:.0f}, and they must differ by {LEAST_CONTRAST_HU}"
+            f"the CT scan has too little contrast in the left ventricle: its blood reads "
+            f"{blood:.0f} HU and its wall {muscle:.0f}, and they must differ by {LEAST_CONTRAST_HU}"
         )
     smooth = ndimage.uniform_filter(hounsfield, 2)[wall]
     agreeing = np.mean((smooth > FAT_HU) & (smooth < (muscle + blood) / 2))
@@ -53,6 +55,7 @@ def check_image(hounsfield: Array, mask: LabelMap) -> None:
 
 
 def check_cloud(distances_mm: Array, mask: LabelMap) -> None:
+    checkpoint()
     voxel_mm = abs(np.linalg.det(mask.voxel_to_patient)) ** (1 / 3)
     mean, worst = distances_mm.mean(), np.quantile(distances_mm, 0.95)
     if not (mean <= MOST_MEAN_VOXELS * voxel_mm and worst <= MOST_WORST_VOXELS * voxel_mm):

@@ -9,7 +9,7 @@ from myofield.reconstruction import Reconstruction
 from myofield.sources import DicomSource
 from myofield.write.dicom import heritage
 from myofield.write.dicom.measurements import structured_report
-from myofield.write.dicom.segmentation import same_grids, segmentation
+from myofield.write.dicom.segmentation import crossing, same_grids, segmentation
 from myofield.write.dicom.surface import surface_segmentation
 from myofield.write.labelling import Labeller
 
@@ -27,6 +27,8 @@ def dicom_results(result: Reconstruction, source: DicomSource) -> Iterator[tuple
     labeller, count = Labeller(result), 0
     for phase, given in enumerate(report.input_phases):
         frames = source.frames[given] if source.frames and given >= 0 else ()
+        if result.ct and frames:  # most of a chest's hundreds of slices would be empty
+            frames = tuple(crossing(frames, result.vertices_mm[phase]))
         for part, own in enumerate(same_grids(frames)):
             count += 1
             made = segmentation(

@@ -9,24 +9,29 @@ from pydicom.uid import MRImageStorage
 from pydicom.valuerep import format_number_as_ds
 
 from myofield.arrays import Array
+from myofield.cancellation import checkpoint
 from myofield.crop_space import CAVITY, WALL
+from myofield.model import SliceShift
 from myofield.read.dicom.frames import normal_of
-from myofield.reconstruction import SliceShift
-from myofield.slices import PARALLEL_COSINE
+from myofield.slices import shift_at
 from myofield.sources import Frame
 from myofield.write.dicom import heritage
 from myofield.write.labelling import Labeller
 
-SAME_PLANE_MM = 1.5
-
 
 def _shift_mm(frame: Frame, shifts: Sequence[SliceShift]) -> Array:
-    middle_mm = frame.voxel_to_patient[:3] @ [*np.divide(frame.shape, 2), 0, 1]
-    for entry in shifts:
-        near = abs((middle_mm - entry.origin_mm) @ entry.normal) < SAME_PLANE_MM
-        if near and abs(normal_of(frame) @ entry.normal) > PARALLEL_COSINE:
-            return np.array(entry.shift_mm)
-    return np.zeros(3)
+    checkpoint()
+    return shift_at(
+        frame.voxel_to_patient[:3] @ [*np.divide(frame.shape, 2), 0, 1], normal_of(frame), shifts
+    )
+
+
+def crossing(frames: Sequence[Frame], vertices_mm: Array) -> list[Frame]:
+    """The frames, of parallel ones, whose planes the wall reaches."""
+    normal = normal_of(frames[0])
+    heights_mm = vertices_mm @ normal
+    low, high = heights_mm.min(), heights_mm.max()
+    return [frame for frame in frames if low < frame.voxel_to_patient[:3, 3] @ normal < high]
 
 
 def _stand_in(frame: Frame, index: int, header: Dataset) -> Dataset:
@@ -35,6 +40,7 @@ def _stand_in(frame: Frame, index: int, header: Dataset) -> Dataset:
     def decimals(values: Array) -> list[str]:
         return [format_number_as_ds(float(value)) for value in values]
 
+    checkpoint()
     sizes = np.linalg.norm(frame.voxel_to_patient[:3, :3], axis=0)
     image = heritage.item(
         SOPClassUID=MRImageStorage,
@@ -92,6 +98,7 @@ def segmentation(
         series_description="myofield left ventricle",
         **heritage.EQUIPMENT,
     )
+    checkpoint()
     real = {image.SOPInstanceUID: frame for image, frame in zip(images, frames, strict=True)}
     cited = [
         source

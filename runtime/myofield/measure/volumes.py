@@ -1,14 +1,17 @@
-"""Volumes, ejection fraction and mass, measured on the meshes."""
+"""The volumes of the cavity and the wall, measured on the meshes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from myofield.arrays import Array
+from myofield.arrays import Array, crossed
+from myofield.backends.interface import Backend
 from myofield.ed_space import BASE, ENDO
 from myofield.surface import Meshes
 
 DENSITY_G_PER_ML = 1.05
+BATCH_COST = 512
+"""Of one phase's measures, in a backend's points."""
 
 
 @dataclass(frozen=True)
@@ -18,19 +21,23 @@ class Volumes:
     wall_ml: Array
 
 
-def measure_volumes(meshes: Meshes) -> Volumes:
-    inner = meshes.face_surfaces == ENDO
+def measure_volumes(backend: Backend, meshes: Meshes) -> Volumes:
+    xp, put, inner = backend.xp, backend.to_device, meshes.face_surfaces == ENDO
     rim = np.intersect1d(meshes.faces[inner], meshes.faces[meshes.face_surfaces == BASE])
-    corners = np.ascontiguousarray(meshes.faces.T)
-    cavity_ml, wall_ml = [], []
-    for vertices_mm in meshes.vertices_mm:
+    corners, signs = (
+        put(meshes.faces.T.copy()),
+        put(np.stack([-1.0 * inner, np.ones(len(inner))], 1)),
+    )
+    centres_mm = put(meshes.vertices_mm[:, rim].mean(axis=1).T[..., None])
+
+    def volumes(phases: slice) -> Array:
         # Cones from the rim's centre: the fan that closes the cavity then adds nothing.
-        x, y, z = (column[corners] for column in (vertices_mm - vertices_mm[rim].mean(axis=0)).T)
-        cones = sum(x[i] * (y[i - 2] * z[i - 1] - y[i - 1] * z[i - 2]) for i in range(3))
-        cones_ml = np.asarray(cones, np.float64) / 6000
-        cavity_ml.append(-cones_ml[inner].sum())
-        wall_ml.append(cones_ml.sum())
-    return Volumes(np.array(cavity_ml), np.array(wall_ml))
+        points = meshes.coordinates[:, phases, :] - centres_mm[:, phases, :]
+        a, b, c = (xp.take(points, corners[i, :], axis=2) for i in range(3))
+        return xp.sum(a * crossed(b, c), axis=0) @ signs / 6000
+
+    parts = backend.map(volumes, backend.phase_batches(len(meshes.vertices_mm), BATCH_COST))
+    return Volumes(*backend.to_host(xp.concat(parts)).T.astype(float))
 
 
 def extreme_phases(

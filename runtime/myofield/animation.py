@@ -1,0 +1,51 @@
+"""A model to its meshes: at the input's phases, which settle ED and ES, then at any others."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from myofield.backends.interface import Backend
+from myofield.cycle import even_phases
+from myofield.measure.volumes import Volumes, extreme_phases, measure_volumes
+from myofield.model import HeartModel
+from myofield.motion.completion import completed
+from myofield.priors import Priors
+from myofield.surface import Meshes, build_meshes
+from myofield.surface.wall import Wall, mesh_wall
+
+
+class Animation(NamedTuple):
+    model: HeartModel
+    wall: Wall
+    meshes: Meshes
+    volumes: Volumes
+
+
+def animate(backend: Backend, priors: Priors, model: HeartModel, *, complete: bool) -> Animation:
+    """At the acquired phases. A new fit must first `complete` those that had no contours."""
+    wall, cycle = mesh_wall(backend, backend.to_device(model.shape_code)), model.acquired
+    if complete:
+        cycle = completed(backend, priors, wall, model.shape_code, cycle, cycle)
+    meshes = build_meshes(backend, wall, model.ed_to_patient, cycle)
+    volumes = measure_volumes(backend, meshes)
+    ed, es = extreme_phases(
+        volumes.cavity_ml, cycle.observed, ed_phase=cycle.ed_phase, es_phase=cycle.es_phase
+    )
+    cycle = replace(cycle, ed_phase=ed, es_phase=es)
+    model = replace(model, acquired=cycle, shown=cycle if complete else model.shown)
+    return Animation(model, wall, meshes, volumes)
+
+
+def shown(backend: Backend, priors: Priors, acquired: Animation, phases: int | None) -> Animation:
+    """At this many phases, or else at those that the model shows."""
+    model, wall = acquired.model, acquired.wall
+    if phases is not None:
+        wanted = even_phases(model.acquired, phases)
+        model = replace(
+            model, shown=completed(backend, priors, wall, model.shape_code, model.acquired, wanted)
+        )
+    if np.array_equal(model.shown.motion_codes, model.acquired.motion_codes):
+        return acquired._replace(model=model)
+    meshes = build_meshes(backend, wall, model.ed_to_patient, model.shown)
+    return Animation(model, wall, meshes, measure_volumes(backend, meshes))

@@ -1,0 +1,126 @@
+"""Commands that run, measure and prepare a server."""
+
+import json
+import logging
+import signal
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import myofield
+from myofield.backends import BACKENDS
+from myofield.cli import options
+from myofield.errors import BackendError, InputError
+from myofield.service.limits import MOST_WAITING
+
+
+def serve(
+    listen: Annotated[
+        str,
+        typer.Option(metavar="ADDRESS", help="HOST:PORT or unix:PATH. Port 0 takes a free one."),
+    ] = "127.0.0.1:50051",
+    allow_remote: Annotated[
+        bool, typer.Option("--allow-remote", help="Listen beyond loopback, unencrypted.")
+    ] = False,
+    metrics: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Serve Prometheus metrics.")
+    ] = None,
+    queue: Annotated[
+        int, typer.Option(min=0, max=1024, help="How many calls may wait.")
+    ] = MOST_WAITING,
+    tls_ca: options.TlsCa = None,
+    tls_cert: options.TlsCert = None,
+    tls_key: options.TlsKey = None,
+    bundle: options.Bundle = None,
+    backend: options.Backend = "auto",
+    engines: options.Engines = None,
+) -> None:
+    """Serve myofield.v1.ReconstructionService until interrupted. With --tls-ca, TLS is mutual."""
+    from myofield.service.records import JsonLines
+    from myofield.service.server import serving
+
+    (handler := logging.StreamHandler()).setFormatter(JsonLines())
+    logging.basicConfig(handlers=[handler])
+    logging.captureWarnings(True)
+    logging.getLogger("myofield").setLevel(logging.INFO)
+    engine = myofield.Reconstructor(bundle=bundle, backend=backend, engines=engines)
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    tls = options.tls_of(tls_cert, tls_key, tls_ca)
+    with serving(
+        engine, listen, allow_remote=allow_remote, tls=tls, metrics=metrics, queue=queue
+    ) as address:
+        typer.echo(f"Listening on {address} with the {engine.backend.name} backend")
+        while not stop.wait(0.1):  # Windows delivers no signal to an endless wait
+            pass
+
+
+def describe(
+    server: Annotated[str, typer.Argument(help="HOST:PORT or unix:PATH.")],
+    tls_ca: options.TlsCa = None,
+    tls_cert: options.TlsCert = None,
+    tls_key: options.TlsKey = None,
+) -> None:
+    """Print a server's bundle, backend and limits. It fails unless the server is ready."""
+    with myofield.Client(
+        server, timeout_s=10, tls=options.tls_of(tls_cert, tls_key, tls_ca)
+    ) as client:
+        typer.echo(json.dumps(client.describe(), indent=2, sort_keys=True))
+
+
+def bench(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder for the tables, JSON and plot.")
+    ] = Path("bench"),
+    server: options.Server = None,
+    tls_ca: options.TlsCa = None,
+    tls_cert: options.TlsCert = None,
+    tls_key: options.TlsKey = None,
+    backend: Annotated[str | None, typer.Option(help="Just this backend, and not all.")] = None,
+    sizes: Annotated[
+        str, typer.Option(help="Which studies to time.")
+    ] = "small,usual,dicom,large,ct",
+    calls: Annotated[int, typer.Option(min=1, help="Timed calls for each study.")] = 30,
+    clients: Annotated[int, typer.Option(min=1, help="Callers at once, for throughput.")] = 4,
+    bundle: options.Bundle = None,
+    engines: options.Engines = None,
+) -> None:
+    """Measure latency, throughput and memory on every backend that runs here, or on a server."""
+    from myofield.bench import Plan, Target, run_benchmark, write_benchmark
+    from myofield.bench.studies import SIZES
+
+    options.check_server_options(
+        server, tls := options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines
+    )
+    asked = {size.strip() for size in sizes.split(",")}
+    if not asked <= SIZES.keys():
+        raise InputError(f"--sizes takes some of {','.join(SIZES)}, not '{sizes}'")
+    names = [backend or "auto"] if backend or server else BACKENDS
+    plan = Plan(tuple(size for size in SIZES if size in asked), calls, clients)
+    results = run_benchmark([Target(name, server, bundle, engines, tls) for name in names], plan)
+    typer.echo(f"{write_benchmark(results, output)}\nWrote {output}")
+
+
+def build(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder, in place of the user's cache.")
+    ] = None,
+    bundle: options.Bundle = None,
+    backend: Annotated[str, typer.Option(help="auto, tensorrt or tensorrt-rtx.")] = "auto",
+) -> None:
+    """Build the engine of each graph in the bundle, so that no start-up has to."""
+    from myofield.backends.engines import EngineCache, installed_backends
+    from myofield.bundle import DEFAULT_BUNDLE, load_bundle
+
+    usable = [name for name in installed_backends() if backend in ("auto", name)]
+    if not usable:
+        raise BackendError(
+            f"no TensorRT for --backend {backend}: install myofield with its 'tensorrt' or "
+            "'tensorrt-rtx' extra"
+        )
+    cache = EngineCache(load_bundle(bundle or DEFAULT_BUNDLE), usable[0], output)
+    for graph in cache.bundle.graphs:
+        typer.echo(cache.file(graph))

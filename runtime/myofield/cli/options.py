@@ -1,0 +1,97 @@
+"""Options that several commands take, and the engine that they choose."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import myofield
+from myofield.backends import BACKENDS
+from myofield.engine import Engine
+from myofield.errors import InputError
+from myofield.write import EXTRAS, earlier_output
+
+
+def _engine_option(help: str, **more: Any) -> Any:
+    return typer.Option(help=help, rich_help_panel="Engine", **more)
+
+
+Output = Annotated[
+    Path, typer.Option("--output", "-o", help="The folder for meshes/ and the reports.")
+]
+Phases = Annotated[int | None, typer.Option(help="Complete the cycle: this many phases from ED.")]
+Also = Annotated[
+    str, typer.Option(metavar=",".join(EXTRAS), help="Further outputs, a folder each.")
+]
+VoxelMm = Annotated[float, typer.Option(help="Of the volumes that are written.")]
+Bundle = Annotated[Path | None, _engine_option("A bundle's folder, in place of the shipped one.")]
+Backend = Annotated[str, _engine_option(f"What runs the networks: auto, {', '.join(BACKENDS)}.")]
+Engines = Annotated[
+    Path | None, _engine_option("The folder of TensorRT engines, in place of the user's cache.")
+]
+Server = Annotated[
+    str | None, _engine_option("Ask a server: HOST:PORT or unix:PATH.", metavar="ADDRESS")
+]
+TlsCa = Annotated[
+    Path | None, _engine_option("TLS: the authority of the other side's certificate.")
+]
+TlsCert = Annotated[Path | None, _engine_option("TLS: this side's own certificate.")]
+TlsKey = Annotated[Path | None, _engine_option("TLS: that certificate's key.")]
+
+
+def tls_of(
+    certificate: Path | None, key: Path | None, authority: Path | None
+) -> "myofield.Tls | None":
+    return myofield.Tls(certificate, key, authority) if certificate or key or authority else None
+
+
+def check_server_options(server: str | None, tls: object, *own_settings: object) -> None:
+    if server and any(setting not in (None, "auto") for setting in own_settings):
+        raise InputError("a server uses its own bundle and backend: give them to 'myofield serve'")
+    if tls and not server:
+        raise InputError("the TLS options need --server")
+
+
+def open_engine(
+    server: str | None,
+    tls: "myofield.Tls | None",
+    bundle: Path | None,
+    backend: str,
+    engines: Path | None,
+) -> Engine:
+    check_server_options(server, tls, bundle, backend, engines)
+    if server:
+        return myofield.Client(server, tls=tls)
+    return myofield.Reconstructor(bundle=bundle, backend=backend, engines=engines)
+
+
+def numbers(text: str, option: str, form: str) -> list[float]:
+    """As many as `form` has between its commas, or any number if it ends in dots."""
+    try:
+        values = [float(part) for part in text.split(",")]
+        if form.endswith("...") or len(values) == len(form.split(",")):
+            return values
+    except ValueError:
+        pass
+    raise InputError(f"{option} takes {form}, not '{text}'")
+
+
+def check_inputs_survive(inputs: list[Path], output: Path) -> None:
+    for entry in ((output / name).resolve() for name in earlier_output(output)):
+        if any(path.resolve().is_relative_to(entry) for path in inputs):
+            raise InputError(
+                f"the input in {entry} would be replaced: choose another output folder"
+            )
+
+
+def write_and_tell(result: myofield.Reconstruction, output: Path, **options: Any) -> None:
+    myofield.write_reconstruction(result, output, **options)
+    report = result.report
+    systole = (
+        ""
+        if report.esv_ml is None
+        else f", ESV {report.esv_ml:.1f} ml, EF {report.ef_percent:.1f} %"
+    )
+    typer.echo(f"EDV {report.edv_ml:.1f} ml{systole}, mass {report.mass_g:.1f} g. Wrote {output}")
+    for warning in report.warnings:
+        typer.echo(f"warning: {warning}", err=True)

@@ -1,0 +1,136 @@
+"""Commands that reconstruct studies."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import myofield
+from myofield.cli import options
+from myofield.demo import DEMO_STUDY
+from myofield.errors import InputError, MyofieldError
+from myofield.write import check_extras
+
+PLANE, POINT, TIMES = "X,Y,Z,NX,NY,NZ", "X,Y,Z", "T0,T1,..."
+
+
+def _labels(text: str) -> myofield.Labels:
+    try:
+        pairs = (item.split("=") for item in text.split(","))
+        return myofield.Labels(**{name.strip(): int(value) for name, value in pairs})
+    except (ValueError, TypeError) as error:
+        raise InputError(f"--labels takes wall=N or wall=N,cavity=N, not '{text}'") from error
+
+
+def _plane(text: str) -> myofield.Plane:
+    values = options.numbers(text, "--base-plane", PLANE)
+    return myofield.Plane(values[:3], values[3:])
+
+
+def reconstruct(
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="INPUT...", help="DICOM, NIfTI, points or guide points; files or folders."
+        ),
+    ],
+    output: options.Output,
+    phases: options.Phases = None,
+    labels: Annotated[
+        str | None, typer.Option(metavar="wall=N,cavity=N", help="The values in label maps.")
+    ] = None,
+    ed_phase: Annotated[int | None, typer.Option(help="The phase that is ED, from 0.")] = None,
+    es_phase: Annotated[int | None, typer.Option(help="The phase that is ES, from 0.")] = None,
+    times: Annotated[
+        str | None, typer.Option(metavar=TIMES, help="Of the phases, from 0 to 1 of the cycle.")
+    ] = None,
+    base_plane: Annotated[
+        str | None,
+        typer.Option(metavar=PLANE, help="A point on the base at ED, and its normal (LPS, mm)."),
+    ] = None,
+    right_ventricle: Annotated[
+        str | None,
+        typer.Option(metavar=POINT, help="A point in it, opposite the mid septum (LPS, mm)."),
+    ] = None,
+    heart_rate_bpm: Annotated[float | None, typer.Option(help="For output, and rates.")] = None,
+    height_cm: Annotated[float | None, typer.Option(help="For indexed values.")] = None,
+    weight_kg: Annotated[float | None, typer.Option(help="For indexed values.")] = None,
+    also: options.Also = "",
+    voxel_mm: options.VoxelMm = 1.0,
+    server: options.Server = None,
+    tls_ca: options.TlsCa = None,
+    tls_cert: options.TlsCert = None,
+    tls_key: options.TlsKey = None,
+    bundle: options.Bundle = None,
+    backend: options.Backend = "auto",
+    engines: options.Engines = None,
+) -> None:
+    """Reconstruct a study. Several files are its phases, in the order given."""
+    check_extras(extras := also.replace(",", " ").split(), voxel_mm)
+    options.check_inputs_survive(inputs, output)
+    study = myofield.read_study(
+        *inputs,
+        labels=_labels(labels) if labels else None,
+        ed_phase=ed_phase,
+        es_phase=es_phase,
+        base_plane=_plane(base_plane) if base_plane else None,
+        right_ventricle_mm=options.numbers(right_ventricle, "--right-ventricle", POINT)
+        if right_ventricle
+        else None,
+        cycle_fractions=options.numbers(times, "--times", TIMES) if times else None,
+        subject=myofield.Subject(heart_rate_bpm, height_cm, weight_kg),
+    )
+    engine = options.open_engine(
+        server, options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines
+    )
+    result = engine.reconstruct(study, phases=phases)
+    options.write_and_tell(result, output, study=study, extras=extras, voxel_mm=voxel_mm)
+
+
+def cohort(
+    folder: Annotated[Path, typer.Argument(help="Each folder or file in it is a study.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A CSV file. Give it again to resume.")
+    ],
+    at_once: Annotated[int, typer.Option(min=1, max=64, help="Studies in hand at a time.")] = 2,
+    server: options.Server = None,
+    tls_ca: options.TlsCa = None,
+    tls_cert: options.TlsCert = None,
+    tls_key: options.TlsKey = None,
+    bundle: options.Bundle = None,
+    backend: options.Backend = "auto",
+    engines: options.Engines = None,
+) -> None:
+    """Reconstruct a folder of studies into one table."""
+    from rich.progress import Progress
+
+    from myofield.cohort import Cohort
+
+    studies = Cohort(folder, output)
+    engine = options.open_engine(
+        server, options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines
+    )
+    with Progress() as progress:
+        task = progress.add_task(
+            "Studies", total=studies.count, completed=studies.count - len(studies.waiting)
+        )
+        for _ in studies.run(engine, at_once):
+            progress.advance(task)
+    counts = Counter(row.get("status") for row in studies.rows.values())
+    typer.echo(f"{counts['ok']} ok, {counts['refused']} refused. Wrote {output}")
+    if counts["failed"]:
+        raise MyofieldError(
+            f"{counts['failed']} failed, as the table says: run again to retry them"
+        )
+
+
+def demo(output: options.Output, backend: options.Backend = "auto") -> None:
+    """Reconstruct a shipped, generated 25-phase study through a server on loopback."""
+    from myofield.service.server import serving
+
+    with (
+        serving(myofield.Reconstructor(backend=backend), warm_up=False) as address,
+        myofield.Client(address) as client,
+    ):
+        options.write_and_tell(client.reconstruct(myofield.read_study(DEMO_STUDY)), output)

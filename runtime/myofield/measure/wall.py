@@ -1,0 +1,69 @@
+"""Thickness and strain by region, and as maps, as far as the input shows them."""
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.backends.interface import Backend
+from myofield.ed_space import BASE, ENDO, EPI
+from myofield.measure.regions import SEGMENTS, Regions, find_regions
+from myofield.measure.strain import find_patches, measure_deformation
+from myofield.model import Evidence
+from myofield.reconstruction import Region, WallMaps
+from myofield.surface import Meshes
+
+LEAST_RADIUS_MM = 3.0
+
+
+def _means(values: Array, weights: Array, regions: Regions) -> Array:
+    """(1 + regions, T): of values (T, V), over the whole wall and then over each region."""
+    shares = np.eye(len(regions.names), dtype=np.float32)[regions.index] * weights[:, None]
+    sums, totals = (values @ shares).T.astype(float), shares.sum(axis=0)[:, None]
+    return np.vstack([sums.sum(axis=0) / totals.sum(), sums / np.maximum(totals, 1e-12)])
+
+
+def measure_wall(
+    backend: Backend, meshes: Meshes, evidence: Evidence, ed_phase: int
+) -> tuple[list[Region], WallMaps]:
+    """The whole wall and then its regions, all measured from the endocardium; and the maps."""
+    inner_count = int(meshes.faces[meshes.face_surfaces == ENDO].max()) + 1
+    inner = np.arange(meshes.vertices_mm.shape[1]) < inner_count
+    rim = np.unique(meshes.faces[meshes.face_surfaces == BASE])
+    regions = find_regions(meshes.vertices_mm[ed_phase], inner=inner, rim=rim, evidence=evidence)
+    patches = find_patches(meshes, ed_phase)
+    thickness_mm, around, along = measure_deformation(
+        backend, meshes, patches, ed_phase=ed_phase, axis=regions.axis, inner_count=inner_count
+    )
+    # The epicardium counts only in a region that has no endocardium.
+    area = (patches.area_mm2 * np.where(inner, 1, 1e-6)).astype(np.float32)
+    # Area is a sum of rings' lengths, and area over radius a sum of meridians'.
+    meridians = area / np.maximum(regions.radius_mm, LEAST_RADIUS_MM).astype(np.float32)
+    thickness = _means(thickness_mm, area, regions)
+    at_ed = thickness[:, ed_phase, None]
+    moves, thickens = len(thickness_mm) > 1, evidence.shows_thickening
+    lengthens = moves and evidence.shows_length
+
+    def strain(stretch: Array, weights: Array) -> Array:
+        means = _means(stretch, weights, regions)
+        return 100 * (means / means[:, ed_phase, None] - 1)
+
+    curves = [
+        (thickness, True),
+        (thickness - at_ed, moves and thickens),
+        (100 * (thickness / at_ed - 1), moves and thickens),
+        (strain(around, area), moves),
+        (strain(along, meridians), lengthens),
+    ]
+    found = []
+    for row, name in enumerate(("whole wall", *regions.names)):
+        own, thickening, radial, *strains = (tuple(c[row].tolist()) * shown for c, shown in curves)
+        segment = row if row and regions.names == SEGMENTS else None
+        found.append(Region(name, segment, own, thickening, strains[0], radial, strains[1]))
+    radial = 100 * (thickness_mm / np.maximum(thickness_mm[ed_phase], 0.1) - 1)
+    return found, WallMaps(
+        np.where(inner, ENDO, EPI).astype(np.uint8),
+        regions.index.astype(np.uint8),
+        thickness_mm,
+        100 * (around - 1) if moves else None,
+        radial if moves and thickens else None,
+        100 * (along - 1) if lengthens else None,
+    )

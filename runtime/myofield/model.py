@@ -1,0 +1,116 @@
+"""A fitted heart: enough to mesh, track and measure it again, with no study and no fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from myofield.arrays import Array, read_only
+from myofield.errors import InputError
+from myofield.study import FARTHEST_MM, Subject, check_size
+
+LARGEST_CODE = 1e3
+
+
+@dataclass(frozen=True)
+class SliceShift:
+    """Adding `shift_mm` to the slice's contours puts them on the mesh."""
+
+    origin_mm: tuple[float, ...]
+    normal: tuple[float, ...]
+    shift_mm: tuple[float, ...]
+    distance_mm: float | None = None
+    """The mean, from its shifted contours to the mesh; None if it has none of its own."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the input showed, and how closely the fit follows it."""
+
+    contour_distance_mm: float
+    slice_shifts: tuple[SliceShift, ...]
+    warnings: tuple[str, ...]
+    shows_length: bool
+    """Whether every observed phase had a long-axis view, or was a volume."""
+    shows_thickening: bool
+    """Whether every observed phase had an epicardium."""
+    septum_mm: tuple[float, ...] | None
+    """A point beyond the middle of the septum."""
+    mirrored: bool
+    """Whether the input's coordinates are a mirror image of the patient."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cycle:
+    """T phases."""
+
+    tau: Array
+    """(T,), the phase indicator of Eq. 1."""
+    times: Array
+    """(T,), as fractions of the cycle."""
+    motion_codes: Array
+    """(T, Km)"""
+    observed: Array
+    """(T,), 1 if the phase was fitted to contours, and 0 if it was inferred."""
+    ed_phase: int | None = None
+    es_phase: int | None = None
+    """None until they are measured, and ES in a cycle of one phase."""
+
+    def __post_init__(self) -> None:
+        if np.ndim(self.motion_codes) != 2 or not (count := len(self.motion_codes)):
+            raise InputError("a model needs a row of motion_codes for each phase")
+        check_size(phases=count)
+        _store(self, "motion_codes", "f4", np.shape(self.motion_codes), -LARGEST_CODE, LARGEST_CODE)
+        for name, dtype in (("tau", "f8"), ("times", "f8"), ("observed", "u1")):
+            _store(self, name, dtype, (count,), 0, 1)
+        stated = [phase for phase in (self.ed_phase, self.es_phase) if phase is not None]
+        if len(set(stated)) < len(stated) or not all(
+            0 <= p < count and self.observed[p] for p in stated
+        ):
+            raise InputError("a model's ED and ES must be two of its observed phases")
+        if not self.observed.any() or len(np.unique(self.tau % 1)) < count:
+            raise InputError("a model's phases must differ, and one must be observed")
+
+
+@dataclass(frozen=True, eq=False)
+class HeartModel:
+    networks: str
+    """Names the training run that the codes belong to."""
+    shape_code: Array
+    """(1, Ks)"""
+    ed_to_patient: Array
+    """(4, 3): a point y of ED-space lies at [y, 1] @ ed_to_patient."""
+    acquired: Cycle
+    """The input's phases."""
+    shown: Cycle
+    """The result's phases, to which the numbers of phases in tracking refer."""
+    evidence: Evidence
+    subject: Subject
+
+    def __post_init__(self) -> None:
+        if None in (self.acquired, self.shown, self.evidence, self.subject):
+            raise InputError("the model is incomplete")
+        _store(self, "shape_code", "f4", (1, np.size(self.shape_code)), -LARGEST_CODE, LARGEST_CODE)
+        _store(self, "ed_to_patient", "f8", (4, 3), -FARTHEST_MM, FARTHEST_MM)
+        sizes_mm = np.linalg.svd(self.ed_to_patient[:3], compute_uv=False)
+        if (
+            not 2 < sizes_mm.min() <= sizes_mm.max() < 200
+            or np.linalg.det(self.ed_to_patient[:3]) < 0
+        ):
+            raise InputError("the model's pose is not that of a ventricle")
+        if not np.isfinite(self.evidence.septum_mm or 0).all():
+            raise InputError("the model's septum is not finite")
+
+
+def _store(
+    owner: object, name: str, dtype: str, shape: tuple[int, ...], low: float, high: float
+) -> None:
+    values = np.asarray(getattr(owner, name))
+    if (
+        values.dtype.kind not in "biuf"
+        or values.shape != shape
+        or not ((values >= low) & (values <= high)).all()
+    ):
+        raise InputError(
+            f"a model's {name} needs the shape {shape}, and values from {low} to {high}"
+        )
+    object.__setattr__(owner, name, read_only(values, dtype))

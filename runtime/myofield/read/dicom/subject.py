@@ -1,0 +1,55 @@
+"""The heart rate and the patient's size, where the headers hold believable ones."""
+
+from contextlib import suppress
+
+import numpy as np
+from pydicom import Dataset
+
+from myofield.arrays import Array
+from myofield.read.dicom.frames import attribute
+from myofield.read.dicom.instances import DAMAGE
+from myofield.sources import Frame
+from myofield.study import SUBJECT_RANGES, Subject
+
+COVERED_RANGE = (0.5, 0.92)
+"""Of the cycle, by a prospectively gated cine. Beyond it the phases go evenly round."""
+BODY_MASS_INDEX_RANGE = (10, 80)
+
+
+def _believed(name: str, values: list[float]) -> float | None:
+    low, high = SUBJECT_RANGES[name]
+    kept = [value for value in values if low <= value <= high]
+    return float(np.median(kept)) if kept else None
+
+
+def _number(dataset: Dataset, keyword: str, number: int | None = None) -> float:
+    """0 if it is missing or malformed, which is no reason to refuse a study."""
+    with suppress(*DAMAGE):
+        return float(attribute(dataset, number, "CardiacSynchronizationSequence", keyword) or 0)
+    return 0
+
+
+def _heart_rate(frame: Frame) -> float:
+    for keyword in ("NominalInterval", "RRIntervalTimeNominal", "CardiacRRIntervalSpecified"):
+        if interval_ms := _number(frame.dataset, keyword, frame.number):
+            return 60_000 / interval_ms
+    return _number(frame.dataset, "HeartRate")
+
+
+def read_subject(frames: list[Frame], dataset: Dataset) -> Subject:
+    size = _number(dataset, "PatientSize")  # in metres, though some scanners write centimetres
+    height_cm = _believed("height_cm", [100 * size, size])
+    weight_kg = _believed("weight_kg", [_number(dataset, "PatientWeight")])
+    low, high = BODY_MASS_INDEX_RANGE
+    if height_cm and weight_kg and not low < weight_kg / (height_cm / 100) ** 2 < high:
+        height_cm = weight_kg = None
+    return Subject(
+        _believed("heart_rate_bpm", list(map(_heart_rate, frames))), height_cm, weight_kg
+    )
+
+
+def gated_fractions(times_ms: Array, heart_rate_bpm: float | None) -> tuple[float, ...] | None:
+    """The phases' times in the cycle, if they stop well short of its end."""
+    fractions = (times_ms - times_ms[0]) * (heart_rate_bpm or 0) / 60_000
+    covered = fractions[-1] + np.diff(fractions).mean()
+    return tuple(fractions.tolist()) if COVERED_RANGE[0] < covered < COVERED_RANGE[1] else None

@@ -1,0 +1,33 @@
+"""A fitted model as a file: the `HeartModel` message."""
+
+import os
+from pathlib import Path
+
+from myofield.errors import InputError
+from myofield.folders import replacing_file
+from myofield.model import HeartModel
+
+MODEL_FILE = "model.pb"
+MOST_MODEL_BYTES = 2**24
+
+
+def save_model(model: HeartModel, file: str | os.PathLike[str]) -> None:
+    from myofield import messages  # protobuf is slow to import
+
+    with replacing_file(Path(file)) as draft:
+        draft.write_bytes(
+            messages.fill_fields(messages.pb.HeartModel(), vars(model)).SerializeToString()
+        )
+
+
+def load_model(path: str | os.PathLike[str]) -> HeartModel:
+    """From its file, or from the folder of a reconstruction."""
+    from myofield import messages
+
+    file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
+    if not file.is_file() or file.stat().st_size > MOST_MODEL_BYTES:
+        raise InputError(f"{file} is not a saved model")
+    try:
+        return messages.read(messages.parsed(messages.pb.HeartModel, file.read_bytes()))
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None

@@ -1,0 +1,158 @@
+"""What each RPC does, apart from how calls are queued, cancelled and recorded."""
+
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from myofield import study
+from myofield.arrays import Array
+from myofield.cancellation import checkpoint
+from myofield.errors import InputError
+from myofield.messages import fill_fields, read_field
+from myofield.motion.tracking import MOST_TRACKED
+from myofield.progress import Observer
+from myofield.reconstruction import Reconstruction
+from myofield.reconstructor import Reconstructor
+from myofield.service.wire import Upload
+from myofield.v1 import reconstruction_pb2 as pb
+
+Send = Callable[[Any], None]
+Job = Callable[[Reconstructor, Send], dict[str, float]]
+"""Sends its responses, and returns the seconds of its stages."""
+
+
+class Method(NamedTuple):
+    request: Any
+    streams: bool
+    receive: Callable[[Iterator[Any]], Job]
+    """Reads the requests while the call waits its turn."""
+
+
+def _only(requests: Iterator[Any]) -> Any:
+    if (request := next(requests, None)) is None:
+        raise InputError("the call has no request")
+    return request
+
+
+def _reconstruct(
+    upload: Upload, engine: Reconstructor, observer: Observer | None = None
+) -> Reconstruction:
+    return engine.reconstruct(
+        upload.study(), phases=read_field(upload.settings, "phases"), observer=observer
+    )
+
+
+def _dicom_files(result: Reconstruction, upload: Upload) -> Iterator[pb.DicomFile]:
+    if result.source and not upload.settings.omit_dicom_results:
+        from myofield.write.dicom import dicom_results  # highdicom is slow to import
+
+        for name, content in dicom_results(result, result.source):
+            checkpoint()
+            yield pb.DicomFile(name=name, content=content)
+
+
+def reconstruct(requests: Iterator[pb.ReconstructRequest]) -> Job:
+    (upload := Upload()).add(_only(requests))
+
+    def job(engine: Reconstructor, send: Send) -> dict[str, float]:
+        result = _reconstruct(upload, engine)
+        response = fill_fields(pb.ReconstructResponse(), vars(result))
+        response.dicom_results.extend(_dicom_files(result, upload))
+        send(response)
+        return result.stage_seconds
+
+    return job
+
+
+class _Streamer(Observer):
+    def __init__(self, send: Send) -> None:
+        self._send = send
+
+    def event(self, kind: str, values: dict[str, Any]) -> None:
+        fill_fields(getattr(event := pb.ReconstructStreamResponse(), kind), values)
+        self._send(event)
+
+    def started(self, stage: str) -> None:
+        self._send(pb.ReconstructStreamResponse(stage=stage))
+
+    def meshed(self, vertices_mm: Array, faces: Array, face_surfaces: Array) -> None:
+        self.event("part", {"faces": faces.astype("i4"), "face_surfaces": face_surfaces})
+        for phase, own in enumerate(vertices_mm):
+            self.event("phase", {"phase": phase, "vertices_mm": own})
+
+
+def reconstruct_stream(requests: Iterator[pb.ReconstructStreamRequest]) -> Job:
+    upload = Upload()
+    for request in requests:
+        upload.add(request.part)
+
+    def job(engine: Reconstructor, send: Send) -> dict[str, float]:
+        result = _reconstruct(upload, engine, streamer := _Streamer(send))
+        streamer.event(
+            "part", vars(result) | dict.fromkeys(("vertices_mm", "faces", "face_surfaces"))
+        )
+        for file in _dicom_files(result, upload):
+            send(pb.ReconstructStreamResponse(dicom_result=file))
+        return result.stage_seconds
+
+    return job
+
+
+def _of_a_model(answer: Callable[..., Any]) -> Callable[[Iterator[Any]], Job]:
+    """`answer` takes the engine and the request's fields, less those that are unset."""
+
+    def receive(requests: Iterator[Any]) -> Job:
+        request = _only(requests)
+        given = {field.name: read_field(request, field.name) for field in request.DESCRIPTOR.fields}
+        if given["model"] is None or given.get("points_mm", ()) is None:
+            raise InputError("the request needs a model, and tracking needs points")
+
+        def job(engine: Reconstructor, send: Send) -> dict[str, float]:
+            send(answer(engine, **{name: own for name, own in given.items() if own is not None}))
+            return {}
+
+        return job
+
+    return receive
+
+
+def _mesh(engine: Reconstructor, **given: Any) -> pb.MeshResponse:
+    return fill_fields(pb.MeshResponse(), {"result": engine.mesh(**given)})
+
+
+def _track(engine: Reconstructor, **given: Any) -> pb.TrackResponse:
+    return fill_fields(pb.TrackResponse(), {"points_mm": engine.track(**given)})
+
+
+def _displacement(engine: Reconstructor, **given: Any) -> pb.SampleDisplacementResponse:
+    return fill_fields(pb.SampleDisplacementResponse(), vars(engine.displacement(**given)))
+
+
+QUEUED = {
+    "Reconstruct": Method(pb.ReconstructRequest, False, reconstruct),
+    "ReconstructStream": Method(pb.ReconstructStreamRequest, True, reconstruct_stream),
+    "Mesh": Method(pb.MeshRequest, False, _of_a_model(_mesh)),
+    "Track": Method(pb.TrackRequest, False, _of_a_model(_track)),
+    "SampleDisplacement": Method(pb.SampleDisplacementRequest, False, _of_a_model(_displacement)),
+}
+
+
+def description(engine: Reconstructor, server_limits: dict[str, int]) -> pb.DescribeResponse:
+    limits = {
+        "phases": study.MOST_PHASES,
+        "points": study.MOST_POINTS,
+        "voxels": study.MOST_VOXELS,
+        "voxels_a_side": study.MOST_SLICES,
+        "views": study.MOST_VIEWS,
+        "dicom_instances": study.MOST_INSTANCES,
+        "tracked_points": MOST_TRACKED,
+    }
+    return pb.DescribeResponse(
+        version=version("myofield"),
+        backend=engine.backend.name,
+        bundle=engine.bundle.identity,
+        networks=engine.bundle.networks,
+        graphs=engine.bundle.graphs,
+        terms=engine.bundle.terms,
+        limits=limits | server_limits,
+    )
