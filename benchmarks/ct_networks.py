@@ -8,17 +8,30 @@ import numpy as np
 import typer
 
 from myofield import Image, LabelMap, read_study
+from myofield.arrays import Array
+from myofield.crop_space import WALL
 from myofield_training.config import load_settings
 from myofield_training.ct.comparison import compare, table
 from myofield_training.ct.config import CtConfig
 from myofield_training.ct.generated import GeneratedChests, random_hearts
 from myofield_training.ct.labelled import LabelledScans
 from myofield_training.ct.subjects import Subjects
-from myofield_training.loop import claim, training_device
+from myofield_training.loop import claim
+from myofield_training.processes import training_device
 
 HEARTS, HELD_OUT_EVERY = 600, 5
+MARGIN_MM = 35
 MR_SHAPE = [64, 64, 48]
 """Slices 5 to 10 mm apart need no finer a crop."""
+
+
+def near_the_wall(drawn: LabelMap) -> tuple[tuple[slice, ...], Array]:
+    """The part of a stack that crops can reach, and its matrix."""
+    voxels, matrix = np.argwhere(drawn.labels == WALL), drawn.voxel_to_patient.copy()
+    margin = np.ceil(MARGIN_MM / np.linalg.norm(matrix[:3, :3], axis=0) - 1e-3).astype(int)
+    low, high = (voxels.min(axis=0) - margin).clip(0), voxels.max(axis=0) + margin + 1
+    matrix[:3, 3] += matrix[:3, :3] @ low
+    return tuple(map(slice, low, high)), matrix
 
 
 def _acdc_pairs(files: list[Path]) -> Iterator[tuple[Image, LabelMap]]:
@@ -26,8 +39,10 @@ def _acdc_pairs(files: list[Path]) -> Iterator[tuple[Image, LabelMap]]:
     for file in files:
         (image,) = read_study(file).phases[0].images
         (drawn,) = read_study(str(file).replace(".nii", "_seg.nii")).phases[0].label_maps
-        brightest = np.quantile(image.pixels[drawn.labels > 0], 0.98)
-        yield Image(image.pixels * (550 / brightest) - 50, image.voxel_to_patient), drawn
+        box, matrix = near_the_wall(drawn)
+        pixels, labels = image.pixels[box], drawn.labels[box]
+        brightest = np.quantile(pixels[labels > 0], 0.98)
+        yield Image(pixels * (550 / brightest) - 50, matrix), LabelMap(labels, matrix)
 
 
 def main(

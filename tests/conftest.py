@@ -3,13 +3,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import grpc
 import pytest
 from hypothesis import settings
 
 import myofield
 from myofield.backends.device import missing_gpu
 from myofield.bench.phantom import dicom_of
+from myofield.service.client import CHANNEL_OPTIONS
 from myofield.service.server import serving
+from myofield.v1.reconstruction_pb2_grpc import ReconstructionServiceStub
 from myofield_training.slicing import planned_stack
 
 pytest.register_assert_rewrite("tests.hearts")
@@ -40,6 +43,18 @@ def reconstructor():
 def address(reconstructor):
     with serving(reconstructor, warm_up=False) as bound:
         yield bound
+
+
+@pytest.fixture(scope="session")
+def client(address):
+    with myofield.Client(address) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def stub(address):
+    with grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel:
+        yield ReconstructionServiceStub(channel)
 
 
 @pytest.fixture(scope="session")

@@ -72,3 +72,11 @@ def assert_like(result, reference, *, mm=0.05, share=0.005):
     assert distance_mm(metrics.meshes(result), metrics.meshes(reference)) < mm
     np.testing.assert_allclose(result.report.cavity_ml, reference.report.cavity_ml, rtol=share)
     np.testing.assert_allclose(result.report.mass_g, reference.report.mass_g, rtol=2 * share)
+
+
+def assert_identical(a, b):
+    assert a.report == b.report
+    for name in ("vertices_mm", "faces", "face_surfaces"):
+        assert np.array_equal(getattr(a, name), getattr(b, name))
+    for name, values in vars(a.maps).items():
+        assert np.array_equal(values, getattr(b.maps, name))

@@ -97,8 +97,10 @@ def test_nothing_but_results_leaves_the_device(bundle, monkeypatch):
     kind = type(strict.xp.ones(1))
     for door in ("__array__", "__buffer__", "__dlpack__"):
         monkeypatch.delattr(kind, door, raising=False)
-    result = other.reconstruct(hearts.study_of(planned_stack(hearts.cycle())), phases=40)
-    assert len(strict.downloads) <= 12
+    study = hearts.study_of(planned_stack(hearts.cycle()))
+    other.reconstruct(study)
+    assert len(strict.downloads) <= 8
+    result = other.reconstruct(study, phases=40)
     assert result.vertices_mm.shape in strict.downloads
 
 

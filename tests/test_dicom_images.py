@@ -223,7 +223,7 @@ def deflated(datasets):
         (lambda d: d[4:] + copies(d[:4], FrameOfReferenceUID="1.2"), "2 frames of reference"),
         (lambda d: d[:8], "no stack of at least 3"),
         (lambda d: d[::PHASES], "no stack of at least 3"),
-        (lambda d: copies(d, Modality="CT"), "no stack of at least 3"),
+        (lambda d: copies(d, Modality="US"), "no stack of at least 3"),
         (lambda d: copies(d, PixelSpacing=[0, 0]), "spacing is impossible"),
         (lambda d: copies(d, Rows=60000, Columns=60000), "the limit is"),
         (lambda d: copies(d, Rows=500), r"cannot read .*\.dcm"),

@@ -13,7 +13,7 @@ import trimesh
 from benchmarks import metrics
 from myofield import InputError, read_study, write_reconstruction
 from myofield.bench.phantom import dicom_of
-from myofield.service.wire import decode_response
+from myofield.messages import read
 from myofield.v1 import reconstruction_pb2 as pb
 from myofield.v1 import reconstruction_pb2_grpc as rpc
 from myofield_training.slicing import planned_stack
@@ -162,6 +162,6 @@ def test_dicom_in_and_out_as_bytes_over_grpc(address, from_dicom):
         with pytest.raises(grpc.RpcError) as refusal:
             call(pb.ReconstructRequest(study=pb.Study(dicom_instances=[bytes(folder)])))
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
-    assert decode_response(response).report == expected.report
+    assert read(response).report == expected.report
     kinds = [pydicom.dcmread(io.BytesIO(own.content)).Modality for own in response.dicom_results]
     assert kinds == ["SEG"] * 8 + ["SR"]

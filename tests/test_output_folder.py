@@ -20,7 +20,13 @@ def test_no_folder_of_an_earlier_result_stays(clean, tmp_path):
     write_reconstruction(clean, tmp_path, extras=["stl"])
     (tmp_path / "labels").mkdir()
     write_reconstruction(clean, tmp_path)
-    assert {entry.name for entry in tmp_path.iterdir()} == {"meshes", "report.json", "labels"}
+    assert {entry.name for entry in tmp_path.iterdir()} == {
+        "meshes",
+        "report.json",
+        "report.html",
+        "model.pb",
+        "labels",
+    }
     with pytest.raises(InputError, match="not myofield's output"):
         write_reconstruction(clean, tmp_path, extras=["labels"])
 

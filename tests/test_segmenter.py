@@ -81,8 +81,9 @@ def test_slices_that_cut_ellipses_are_no_short_axis(reconstructor, cine):
 
 def test_ct_is_not_taken_for_mr(cine, tmp_path):
     write_nifti(tmp_path / "ct.nii", cine[0].pixels.astype("i2") - 1024, cine[0].voxel_to_patient)
-    with pytest.raises(InputError, match="CT"):
-        read_study(tmp_path)
+    (phase,) = read_study(tmp_path).phases
+    assert phase.ct
+    assert not phase.images
 
 
 def test_a_volume_is_not_segmented(reconstructor, cine):

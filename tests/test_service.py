@@ -13,32 +13,13 @@ from myofield import Client, InputError, Labels, Plane, ServerError
 from myofield.service.server import serving
 from myofield.service.wire import request_parts
 from myofield.v1 import reconstruction_pb2 as pb
-from myofield.v1 import reconstruction_pb2_grpc as rpc
 from tests import hearts
-
-
-@pytest.fixture(scope="module")
-def client(address):
-    with Client(address) as opened:
-        yield opened
-
-
-@pytest.fixture(scope="module")
-def stub(address):
-    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
-        yield rpc.ReconstructionServiceStub(channel)
-
-
-def assert_identical(a, b):
-    assert a.report == b.report
-    for name in ("vertices_mm", "faces", "face_surfaces"):
-        assert np.array_equal(getattr(a, name), getattr(b, name))
 
 
 def test_clients_at_once_get_the_result_of_one_in_process(client, stacks, clean):
     with ThreadPoolExecutor(3) as threads:
         for result in threads.map(client.reconstruct, [hearts.study_of(stacks)] * 3):
-            assert_identical(result, clean)
+            hearts.assert_identical(result, clean)
 
 
 def test_every_option_crosses_the_wire(client, reconstructor, stacks):
@@ -46,7 +27,7 @@ def test_every_option_crosses_the_wire(client, reconstructor, stacks):
     study = hearts.study_of(stacks, labels=Labels(2, 3), ed_phase=0, es_phase=1, base_plane=base)
     result = client.reconstruct(study, phases=70)
     assert result.vertices_mm.nbytes > 4 * 2**20
-    assert_identical(result, reconstructor.reconstruct(study, phases=70))
+    hearts.assert_identical(result, reconstructor.reconstruct(study, phases=70))
 
 
 def test_a_request_over_four_megabytes(client):
@@ -68,7 +49,7 @@ def test_a_refusal_names_its_cause(client):
     ("damage", "cause"),
     [
         (lambda r: r.study.ClearField("phases"), "no phases"),
-        (lambda r: r.study.phases[0].label_maps[0].labels.shape.append(2), "axes"),
+        (lambda r: r.study.phases[0].label_maps[0].labels.shape.extend([1, 1]), "axes"),
         (lambda r: r.study.phases[0].label_maps[0].labels.ClearField("data"), "do not match"),
         (lambda r: r.study.phases[0].label_maps[0].labels.ClearField("data_type"), "data type"),
         (lambda r: r.study.phases[0].label_maps[0].voxel_to_patient.pop(), "16 numbers"),
@@ -102,22 +83,23 @@ def test_arbitrary_points_are_refused_and_never_a_fault(stub, points):
     assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
 
 
-def test_a_fault_shows_its_message_to_no_one(stacks, caplog):
+def test_a_fault_shows_its_message_to_no_one(reconstructor, stacks, caplog, monkeypatch):
     secret = "a patient's name"
 
-    class Broken:
-        def reconstruct(self, study, phases):
-            raise ValueError(secret)
+    def broken(study, **options):
+        raise ValueError(secret)
 
-    with serving(Broken()) as bound, Client(bound) as own, pytest.raises(ServerError) as caught:
-        own.reconstruct(hearts.study_of(stacks))
+    with serving(reconstructor, warm_up=False) as bound, Client(bound) as own:
+        monkeypatch.setattr(reconstructor, "reconstruct", broken)
+        with pytest.raises(ServerError) as caught:
+            own.reconstruct(hearts.study_of(stacks))
     assert "INTERNAL" in str(caught.value)
     assert "ValueError" in caplog.text
     assert secret not in caplog.text + str(caught.value)
 
 
 def test_a_stopped_server_is_a_server_error(reconstructor, stacks):
-    with serving(reconstructor) as bound:
+    with serving(reconstructor, warm_up=False) as bound:
         pass
     with Client(bound) as own, pytest.raises(ServerError, match="UNAVAILABLE"):
         own.reconstruct(hearts.study_of(stacks))

@@ -1,5 +1,6 @@
 """Train, export, serve and reconstruct, with tiny networks."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,11 +8,12 @@ import pytest
 import torch
 
 from benchmarks import metrics
-from myofield import Client, InputError, Reconstructor
+from myofield import Client, InputError, Reconstructor, read_study
 from myofield.backends.self_test import self_test
 from myofield.bench.phantom import images_of
 from myofield.bundle import load_bundle
 from myofield.crop_space import WALL
+from myofield.demo import DEMO_CT
 from myofield.service.server import serving
 from myofield.write.formats import write_nifti
 from myofield_export.export import export_bundle
@@ -49,7 +51,7 @@ def test_from_a_folder_of_meshes_to_a_served_reconstruction(command, stacks, cle
     command(
         "myofield-train", "run", "-o", run, "--config", TINY, "--data", meshes, "--terms", "ours"
     )
-    command("myofield-export", run, "-o", bundle, "--no-segmenter")
+    command("myofield-export", run, "-o", bundle, "--no-segmenter", "--no-ct")
 
     losses = np.loadtxt(run / "motion-training.csv", delimiter=",", skiprows=1)[:, 1]
     assert losses[-50:].mean() < losses[:10].mean() / 2
@@ -60,6 +62,10 @@ def test_from_a_folder_of_meshes_to_a_served_reconstruction(command, stacks, cle
         result = client.reconstruct(hearts.study_of(stacks))
         with pytest.raises(InputError, match="no segmenter"):
             client.reconstruct(scans.study_of(images_of(stacks)))
+        with pytest.raises(InputError, match="no CT networks"):
+            client.reconstruct(read_study(DEMO_CT))
+        with pytest.raises(InputError, match="other networks"):
+            client.mesh(clean.model)
     assert result.report.bundle != clean.report.bundle
     assert all(map(metrics.is_sound, metrics.meshes(result)))
     assert result.report.ef_percent == pytest.approx(clean.report.ef_percent, abs=5)
@@ -120,6 +126,40 @@ def test_a_segmenter_learns_from_a_folder_of_images(command, stacks, tmp_path):
     found, drawn = (a.argmax(dim=1).numpy() == WALL for a in (trained.network(crops), shares))
     assert metrics.dice(found, drawn) > 0.6
     assert trained.training_data["terms"] == "ours"
+
+
+def test_two_processes_train_one_model(command, tmp_path):
+    """Only the first saves a checkpoint, so a script makes each keep its own weights too."""
+    script = tmp_path / "train.py"
+    script.write_text(
+        "import torch\n"
+        "from myofield_training import cli, processes, run\n"
+        "save = run.save_checkpoint\n"
+        "def saving(checkpoint, folder):\n"
+        "    torch.save(checkpoint.motion.state_dict(), folder / f'{processes.rank()}.pt')\n"
+        "    save(checkpoint, folder)\n"
+        "run.save_checkpoint = saving\n"
+        "cli.main()\n"
+    )
+    config = tmp_path / "c.toml"
+    config.write_text(re.sub(r"(?m)^(steps|subjects|sequences) = .*", r"\1 = 12", TINY.read_text()))
+    launch = [
+        "--nproc-per-node=2",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--local-addr=127.0.0.1",
+    ]
+    command("torchrun", *launch, script, "run", "-o", tmp_path / "two", "--config", config)
+    command("myofield-train", "run", "-o", tmp_path / "one", "--config", config)
+
+    first, second = (torch.load(tmp_path / f"two/{rank}.pt") for rank in (0, 1))
+    together, alone = (
+        load_checkpoint(tmp_path / run).motion.state_dict() for run in ("two", "one")
+    )
+    assert all(
+        torch.equal(first[k], second[k]) and torch.equal(first[k], together[k]) for k in first
+    )
+    assert not all(torch.equal(together[k], alone[k]) for k in first)
 
 
 def test_a_wrong_setting_is_named(tmp_path):

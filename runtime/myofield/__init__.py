@@ -11,7 +11,7 @@ from myofield.errors import (
     MyofieldError,
     ServerError,
 )
-from myofield.model import HeartModel, SliceShift
+from myofield.model import HeartModel, SliceDistance, SliceShift
 from myofield.progress import Observer
 from myofield.read import read_study
 from myofield.reconstruction import (
@@ -69,6 +69,7 @@ __all__ = [
     "Report",
     "Series",
     "ServerError",
+    "SliceDistance",
     "SliceShift",
     "Study",
     "Subject",

@@ -116,6 +116,8 @@ def read(message: Any, name: str = "") -> Any:
         return _array(message, name)
     if isinstance(message, pb.Vector3):
         return message.x, message.y, message.z
+    if isinstance(message, pb.Plane):  # an origin that is not set is zero
+        return study.Plane(read(message.origin_mm), read(message.normal))
     if isinstance(message, pb.HeartModel) and message.format_version != MODEL_FORMAT_VERSION:
         raise InputError("the model is damaged, or from a newer release of myofield")
     kind, sent = _TYPES[message.DESCRIPTOR.name], message.DESCRIPTOR.fields_by_name

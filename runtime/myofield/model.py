@@ -18,8 +18,14 @@ class SliceShift:
     origin_mm: tuple[float, ...]
     normal: tuple[float, ...]
     shift_mm: tuple[float, ...]
-    distance_mm: float | None = None
-    """The mean, from its shifted contours to the mesh; None if it has none of its own."""
+
+
+@dataclass(frozen=True)
+class SliceDistance:
+    slice: int
+    """An index into the slice shifts."""
+    distance_mm: float
+    """The mean, from its shifted contours to the mesh."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Evidence:
 
     contour_distance_mm: float
     slice_shifts: tuple[SliceShift, ...]
+    slice_distances: tuple[SliceDistance, ...]
     warnings: tuple[str, ...]
     shows_length: bool
     """Whether every observed phase had a long-axis view, or was a volume."""
@@ -99,6 +106,11 @@ class HeartModel:
             raise InputError("the model's pose is not that of a ventricle")
         if not np.isfinite(self.evidence.septum_mm or 0).all():
             raise InputError("the model's septum is not finite")
+        slices = self.evidence.slice_shifts
+        if any(None in vars(own).values() for own in slices) or any(
+            own.slice >= len(slices) for own in self.evidence.slice_distances
+        ):
+            raise InputError("the model's slices are incomplete")
 
 
 def _store(

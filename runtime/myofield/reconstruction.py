@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from myofield.arrays import Array, read_only
-from myofield.model import HeartModel, SliceShift
+from myofield.model import HeartModel, SliceDistance, SliceShift
 from myofield.sources import DicomSource, Series
 from myofield.study import LabelMap, PointSet
 
@@ -67,6 +67,8 @@ class Report:
     """Of DICOM input: those used, and those not."""
     cycle_fractions: tuple[float, ...]
     """For each phase, its time since ED."""
+    slice_distances: tuple[SliceDistance, ...]
+    """Of the slices that have contours. A volume has none."""
     function: Function
     whole_wall: Region
     regions: tuple[Region, ...]

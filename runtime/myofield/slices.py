@@ -31,7 +31,7 @@ def plane_axes(normal: Array) -> Array:
 
 def best_normal(points: Array) -> Array:
     """(3,), of the least-squares plane through points (N, 3), in either direction."""
-    offsets = points - points.mean(axis=0)
+    offsets = points - np.ones(len(points)) @ points / len(points)
     return np.linalg.eigh(offsets.T @ offsets)[1][:, 0]
 
 

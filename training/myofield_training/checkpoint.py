@@ -1,17 +1,18 @@
 """Trained networks and their priors, as safetensors files."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
-from safetensors import numpy as numpy_files
-from safetensors import torch as torch_files
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
 
 from myofield.errors import InputError
 from myofield.priors import Priors
 from myofield_training.config import Config
 from myofield_training.networks import MotionNetwork, ShapeNetwork
+from myofield_training.processes import once
+from myofield_training.weights import load_weights, save_weights
 
 FORMAT_VERSION = 1
 DEFAULT_CHECKPOINT = Path(__file__).parent / "checkpoints"
@@ -28,29 +29,28 @@ class Checkpoint:
 
 
 def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
-    about = {
-        "format_version": FORMAT_VERSION,
-        "config": checkpoint.config.model_dump(),
-        "training_data": checkpoint.training_data,
-    }
-    torch_files.save_file(checkpoint.shape.state_dict(), folder / "shape.safetensors")
-    torch_files.save_file(checkpoint.motion.state_dict(), folder / "motion.safetensors")
-    numpy_files.save_file(
-        asdict(checkpoint.priors), folder / "priors.safetensors", {"myofield": json.dumps(about)}
+    once(lambda: save_file(checkpoint.shape.state_dict(), folder / "shape.safetensors"))
+    once(lambda: save_file(checkpoint.motion.state_dict(), folder / "motion.safetensors"))
+    priors = {name: torch.from_numpy(value) for name, value in asdict(checkpoint.priors).items()}
+    save_weights(
+        folder / "priors.safetensors",
+        priors,
+        FORMAT_VERSION,
+        checkpoint.config,
+        checkpoint.training_data,
     )
 
 
 def load_checkpoint(folder: Path) -> Checkpoint:
+    tensors, about = load_weights(
+        folder / "priors.safetensors", FORMAT_VERSION, "finished training run"
+    )
+    config = Config.model_validate(about["config"])
+    shape, motion = ShapeNetwork(config.shape), MotionNetwork(config.motion)
     try:
-        with safe_open(folder / "priors.safetensors", "numpy") as file:
-            about = json.loads(file.metadata()["myofield"])
-        if about["format_version"] > FORMAT_VERSION:
-            raise InputError(f"the checkpoint in {folder} is from a newer release of myofield")
-        config = Config.model_validate(about["config"])
-        shape, motion = ShapeNetwork(config.shape), MotionNetwork(config.motion)
-        shape.load_state_dict(torch_files.load_file(folder / "shape.safetensors"))
-        motion.load_state_dict(torch_files.load_file(folder / "motion.safetensors"))
-        priors = Priors(**numpy_files.load_file(folder / "priors.safetensors"))
+        shape.load_state_dict(load_file(folder / "shape.safetensors"))
+        motion.load_state_dict(load_file(folder / "motion.safetensors"))
     except (OSError, SafetensorError) as error:
         raise InputError(f"{folder} holds no finished training run: {error}") from error
+    priors = Priors(**{field.name: tensors[field.name].numpy() for field in fields(Priors)})
     return Checkpoint(config, shape.eval(), motion.eval(), priors, about["training_data"])

@@ -17,27 +17,26 @@ from torch import Tensor, nn
 
 from myofield.arrays import Array
 from myofield.errors import InputError
+from myofield_training.processes import in_parallel, once, rank
 
 SAVE_EVERY = 1000
 SHOW_EVERY = 20
+RANK_STRIDE = 1_000_003
+"""Between the processes' seeds, so that each draws its own batches."""
 WARM_UP_SHARE = 0.02
 
 Losses = dict[str, Tensor]
-
-
-def training_device() -> torch.device:
-    torch.backends.cudnn.benchmark = True
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def claim(run: Path, config: BaseModel, *data: Array) -> None:
     """Record what a run trains on, so that it is never resumed on something else."""
     hashes = [hashlib.sha256(np.ascontiguousarray(array).data).hexdigest() for array in data]
     record, path = {"config": config.model_dump(), "data": hashes}, run / "run.json"
-    if path.exists() and json.loads(path.read_text()) != record:
-        raise InputError(f"{run} holds a run with another configuration or other data")
+    text = json.dumps(record, indent=2)
     run.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(record, indent=2))
+    once(lambda: path.exists() or path.write_text(text))
+    if json.loads(path.read_text()) != json.loads(text):
+        raise InputError(f"{run} holds a run with another configuration or other data")
 
 
 def _save(
@@ -99,13 +98,19 @@ def optimise(
     peaks = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
     curve = list(_restore(state, model, optimisers)) if state.exists() else []
     groups = [group for optimiser in optimisers for group in optimiser.param_groups]
-    with Progress() as progress:
+    losses = in_parallel(model, losses)
+
+    def save() -> None:
+        _save(state, model, optimisers, torch.stack(curve))
+        _write_curves(stem, list(terms), torch.stack(curve).cpu())
+
+    with Progress(disable=rank() > 0) as progress:
         task = progress.add_task(stem.name, total=steps, completed=len(curve))
         for step in range(len(curve), steps):
             rate = min((step + 1) / math.ceil(WARM_UP_SHARE * steps), 1, 1.3 * (1 - step / steps))
             for group, (_, peak) in zip(groups, peaks, strict=True):
                 group["lr"] = peak * rate
-            torch.manual_seed(seed * 2**24 + step)
+            torch.manual_seed((seed * 2**24 + step + rank() * RANK_STRIDE) % 2**63)
             terms = losses()
             model.zero_grad()
             terms["total"].backward()
@@ -116,5 +121,4 @@ def optimise(
             if step % SHOW_EVERY == 0:  # reading a loss makes the host wait for a GPU
                 progress.update(task, description=f"{stem.name} {curve[-1][0]:.4f}")
             if (step + 1) % SAVE_EVERY == 0 or step + 1 == steps:
-                _save(state, model, optimisers, torch.stack(curve))
-                _write_curves(stem, list(terms), torch.stack(curve).cpu())
+                once(save)

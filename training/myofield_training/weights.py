@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from myofield.errors import InputError
+from myofield_training.processes import once
 
 
 def save_weights(
@@ -25,7 +26,7 @@ def save_weights(
         "training_data": training_data,
     }
     tensors = {name: value.contiguous() for name, value in tensors.items()}
-    save_file(tensors, path, {"myofield": json.dumps(about)})
+    once(lambda: save_file(tensors, path, {"myofield": json.dumps(about)}))
 
 
 def load_weights(path: Path, version: int, what: str) -> tuple[dict[str, Tensor], dict[str, Any]]:

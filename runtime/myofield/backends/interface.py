@@ -37,7 +37,9 @@ class Backend(ABC):
     def to_device(self, array: Array) -> Array:
         """A numpy array as one of this backend's; real numbers become float32."""
         array = np.asarray(array)
-        return self.xp.asarray(array.astype(np.float32) if array.dtype.kind == "f" else array)
+        return self.xp.asarray(
+            array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
+        )
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Apply `function` to independent batches."""

@@ -1,14 +1,15 @@
-"""Cine MR of a crude chest round a labelled heart, as arrays or as DICOM. It is no patient's."""
+"""Cine MR of a crude chest round a labelled heart, and any image as DICOM. It is no patient's."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.uid import MRImageStorage, generate_uid
+from pydicom.uid import CTImageStorage, MRImageStorage, generate_uid
 from scipy import ndimage
 
 from myofield.arrays import Array
 from myofield.crop_space import CAVITY, WALL
+from myofield.ct_space import AIR_HU
 from myofield.study import Image, LabelMap
 
 SIDE = 256
@@ -54,36 +55,60 @@ def _uid(*parts: object) -> str:
     return generate_uid(entropy_srcs=["myofield phantom", *map(str, parts)])
 
 
+def _instance(image: Image, k: int, number: int, pixels: Array, **attributes: object) -> Dataset:
+    """Slice k, as a classic instance."""
+    affine, dataset = image.voxel_to_patient, Dataset()
+    sizes = np.linalg.norm(affine[:3, :3], axis=0)
+    dataset.set_pixel_data(
+        np.ascontiguousarray(pixels), "MONOCHROME2", 16, generate_instance_uid=False
+    )
+    shared = {
+        "StudyInstanceUID": _uid("study"),
+        "SeriesInstanceUID": _uid("series"),
+        "FrameOfReferenceUID": _uid("frame"),
+        "PatientID": "phantom",
+        "SeriesNumber": 1,
+        "InstanceNumber": number,
+        "PixelSpacing": sizes[:2].round(6).tolist(),
+        "SliceThickness": sizes[2].round(6),
+        "ImagePositionPatient": (affine[:3] @ (0, 0, k, 1)).round(6).tolist(),
+        "ImageOrientationPatient": (affine[:3, :3] / sizes).T[1::-1].round(8).ravel().tolist(),
+    }
+    for keyword, value in (shared | attributes).items():
+        setattr(dataset, keyword, value)
+    return dataset
+
+
 def dicom_of(images: Sequence[Image]) -> list[Dataset]:
-    """One series of classic instances, slice by slice."""
-    datasets: list[Dataset] = []
-    for k in range(images[0].pixels.shape[2]):
-        for phase, image in enumerate(images):
-            affine, dataset = image.voxel_to_patient, Dataset()
-            sizes = np.linalg.norm(affine[:3, :3], axis=0)
-            pixels = np.ascontiguousarray(image.pixels[..., k])
-            dataset.set_pixel_data(pixels, "MONOCHROME2", 16, generate_instance_uid=False)
-            attributes = {
-                "SOPClassUID": MRImageStorage,
-                "SOPInstanceUID": _uid(k, phase),
-                "StudyInstanceUID": _uid("study"),
-                "SeriesInstanceUID": _uid("series"),
-                "FrameOfReferenceUID": _uid("frame"),
-                "PatientID": "phantom",
-                "Modality": "MR",
-                "SeriesNumber": 1,
-                "InstanceNumber": len(datasets) + 1,
-                "TriggerTime": CYCLE_MS * phase // len(images),
-                "PixelSpacing": sizes[:2].round(6).tolist(),
-                "SliceThickness": sizes[2].round(6),
-                "ImagePositionPatient": (affine[:3] @ (0, 0, k, 1)).round(6).tolist(),
-                "ImageOrientationPatient": (affine[:3, :3] / sizes)
-                .T[1::-1]
-                .round(8)
-                .ravel()
-                .tolist(),
-            }
-            for keyword, value in attributes.items():
-                setattr(dataset, keyword, value)
-            datasets.append(dataset)
-    return datasets
+    """A cine as one series, slice by slice."""
+    return [
+        _instance(
+            image,
+            k,
+            k * len(images) + phase + 1,
+            image.pixels[..., k],
+            SOPClassUID=MRImageStorage,
+            SOPInstanceUID=_uid(k, phase),
+            Modality="MR",
+            TriggerTime=CYCLE_MS * phase // len(images),
+        )
+        for k in range(images[0].pixels.shape[2])
+        for phase, image in enumerate(images)
+    ]
+
+
+def dicom_of_ct(scan: Image) -> list[Dataset]:
+    return [
+        _instance(
+            scan,
+            k,
+            k + 1,
+            (scan.pixels[..., k].clip(AIR_HU) - AIR_HU).astype(np.uint16),
+            SOPClassUID=CTImageStorage,
+            SOPInstanceUID=_uid("CT", k),
+            Modality="CT",
+            RescaleSlope=1,
+            RescaleIntercept=AIR_HU,
+        )
+        for k in range(scan.pixels.shape[2])
+    ]

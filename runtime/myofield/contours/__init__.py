@@ -40,15 +40,15 @@ class Contours:
     tracing: Tracing
     """What the contours were made from, valve points included."""
     clouds: dict[int, PointSet] = field(default_factory=dict)
-    """By phase, further points on the two surfaces that lie on no plane: PC-U Net's."""
+    """By phase, PC-U Net's points on the two surfaces and on the rim, which lie on no plane."""
 
     def to_patient(self, position: Array, plane: Array) -> Array:
         """Complex positions (...) in planes (...) to points (..., 3)."""
-        axes = self.axes[plane]
+        axes = self.axes.take(plane, axis=0)
         in_plane = (
             position.real[..., None] * axes[..., 0, :] + position.imag[..., None] * axes[..., 1, :]
         )
-        return in_plane + self.offsets_mm[plane, None] * self.normals[plane]
+        return in_plane + (self.offsets_mm[:, None] * self.normals).take(plane, axis=0)
 
     def point_sets(self) -> tuple[PointSet, ...]:
         """One for each phase. A slice's id is its plane's index."""
@@ -121,7 +121,7 @@ def extract_contours(study: Study) -> Contours:
     axes = np.array([plane_axes(normal) for normal in normals])
     offsets_mm = (normals * [plane.origin_mm for plane in tracing.planes]).sum(axis=1)
     position = np.einsum(
-        "nk,nk->n", tracing.points_mm, (axes[:, 0] + 1j * axes[:, 1])[tracing.plane]
+        "nk,nk->n", tracing.points_mm, (axes[:, 0] + 1j * axes[:, 1]).take(tracing.plane, axis=0)
     )
     normal = normals[short_axis.argmax()]
     lengthwise = np.abs(normals @ normal) < LONG_AXIS_COSINE

@@ -6,16 +6,18 @@ from myofield.arrays import Array
 from myofield.cancellation import checkpoint
 
 
+def _sums(values: Array, group: Array, count: int) -> Array:
+    checkpoint()
+    return np.bincount(group, values, count)
+
+
 def group_mean(values: Array, group: Array, count: int, weights: Array | None = None) -> Array:
     """(count,), real or complex; zero for an empty group."""
-    checkpoint()
-    total = np.maximum(np.bincount(group, weights, count), 1e-12)
+    total = np.maximum(_sums(weights, group, count), 1e-12)
     values = values if weights is None else values * weights
     if np.iscomplexobj(values):
-        return (
-            np.bincount(group, values.real, count) + 1j * np.bincount(group, values.imag, count)
-        ) / total
-    return np.bincount(group, values, count) / total
+        return (_sums(values.real, group, count) + 1j * _sums(values.imag, group, count)) / total
+    return _sums(values, group, count) / total
 
 
 def group_quantiles(values: Array, group: Array, count: int, *shares: float) -> list[Array]:
@@ -36,11 +38,18 @@ def circle_centres(
 ) -> Array:
     """The centre (count,) of the circle through each group of complex positions, arcs included."""
     centroid = group_mean(positions, group, count, weights)
-    offsets = positions - centroid[group]
-    squared = offsets.real**2 + offsets.imag**2
-    spread = group_mean(squared, group, count, weights) * 1.001 + 1e-9
-    stretch = group_mean(offsets**2, group, count, weights)
-    skew = group_mean(offsets * squared, group, count, weights)
+    total = np.maximum(_sums(weights, group, count), 1e-12)
+    x, y = positions.real - centroid.real[group], positions.imag - centroid.imag[group]
+    wx, wy, squared = (
+        x if weights is None else x * weights,
+        y if weights is None else y * weights,
+        x * x + y * y,
+    )
+    xx, yy, xy, skew_x, skew_y = (
+        _sums(a * b, group, count) / total
+        for a, b in ((wx, x), (wy, y), (wx, y), (wx, squared), (wy, squared))
+    )
+    spread, stretch, skew = (xx + yy) * 1.001 + 1e-9, xx - yy + 2j * xy, skew_x + 1j * skew_y
     return centroid + (spread * skew - stretch * skew.conj()) / (spread**2 - np.abs(stretch) ** 2)
 
 

@@ -36,7 +36,8 @@ def _candidates(sample: Array) -> tuple[Array, Array]:
     seeds = sample[_spread_over(len(sample), SEEDS)]
     squared = (sample**2).sum(axis=1) - 2 * seeds @ sample.T
     sizes = [size for size in (4, 8, 20, 60) if size <= len(sample)]
-    nearest = np.argpartition(squared, [size - 1 for size in sizes], axis=1)
+    nearest = np.argpartition(squared, sizes[-1] - 1, axis=1)[:, : sizes[-1]]
+    nearest = np.take_along_axis(nearest, np.take_along_axis(squared, nearest, 1).argsort(), 1)
     normals, offsets = [], []
     for size in sizes:
         near = sample[nearest[:, :size]]
@@ -47,6 +48,13 @@ def _candidates(sample: Array) -> tuple[Array, Array]:
     return np.concatenate(normals), np.concatenate(offsets)
 
 
+def _to_planes(points: Array, normals: Array, offsets: Array) -> Array:
+    """(C, N). In single precision, which is good to a ten-thousandth of a millimetre."""
+    distances = normals.astype(np.float32) @ points.T.astype(np.float32)
+    distances -= offsets.astype(np.float32)[:, None]
+    return np.abs(distances, out=distances)
+
+
 def _distances(points: Array, plane: Plane) -> Array:
     return np.abs(points @ plane.normal - plane.origin_mm @ plane.normal)
 
@@ -54,15 +62,16 @@ def _distances(points: Array, plane: Plane) -> Array:
 def _planes_in(sample: Array, tolerance_mm: float) -> list[Plane]:
     """Take planes greedily, fullest first, while they stand out from the space beside them."""
     normals, offsets = _candidates(sample)
-    near = np.abs(normals @ sample.T - offsets[:, None]) < tolerance_mm
-    free, votes = np.ones(len(sample), bool), near.sum(axis=1)
+    near = _to_planes(sample, normals, offsets) < tolerance_mm
+    free, votes = np.ones(len(sample), bool), np.count_nonzero(near, axis=1)
+    near = np.ascontiguousarray(near.T).view(np.uint8)
     planes: list[Plane] = []
     for _ in range(MOST_PLANES):
         checkpoint()
         best = votes.argmax()
         if votes[best] < LEAST_POINTS:
             break
-        members = near[best] & free
+        members = (near[:, best] > 0) & free
         for _ in range(4):
             if members.sum() >= 3:
                 plane = best_plane(sample[members])
@@ -74,7 +83,7 @@ def _planes_in(sample: Array, tolerance_mm: float) -> list[Plane]:
             continue
         planes.append(plane)
         taken = free & (distances < 2 * tolerance_mm)
-        votes -= near[:, taken].sum(axis=1)
+        votes -= near[taken].sum(axis=0, dtype=np.int16)
         free &= ~taken
     return planes
 
@@ -95,9 +104,11 @@ def _search(points: Array, tolerance_mm: float) -> tuple[list[Plane], Array]:
         checkpoint()
         normals = np.array([plane.normal for plane in found])
         offsets = np.array([plane.normal @ plane.origin_mm for plane in found])
-        distances = np.abs(points[left] @ normals.T - offsets)
-        nearest = distances.argmin(axis=1)
-        taken = distances[np.arange(len(left)), nearest] < 2 * tolerance_mm
+        distances = _to_planes(points[left] if planes else points, normals, offsets)
+        least, nearest = distances.min(axis=0), np.zeros(len(left), np.int16)
+        for index, own in enumerate(distances):  # much faster than argmin across so few rows
+            np.maximum(nearest, (own == least) * np.int16(index), out=nearest)
+        taken = least < 2 * tolerance_mm
         owner[left[taken]] = len(planes) + nearest[taken]
         planes += found
         left = left[~taken]
@@ -150,4 +161,4 @@ def trace_points(sets: list[PointSet]) -> Tracing:
     group = (phase * len(planes) + owner)[kept]
     share = MOST_PER_IMAGE / np.bincount(group)[group]
     kept = kept[(_evenly(len(kept)) < share) | (kinds[kept] >= PointKind.MITRAL_VALVE)]
-    return Tracing(points[kept], kinds[kept], phase[kept], owner[kept], tuple(planes))
+    return Tracing(points.take(kept, axis=0), kinds[kept], phase[kept], owner[kept], tuple(planes))

@@ -35,7 +35,9 @@ def measure_rings(positions: Array, group: Array, shape: tuple[int, int, int]) -
         offsets = positions - centre[group]
         distance = np.abs(offsets)
         radius = group_mean(distance, group, count, weights)
-        weights = 1 / (1 + ((distance - radius[group]) / (0.3 * radius[group] + 1)) ** 4)
+        if weights is None:
+            own = radius[group]
+            weights = 1 / (1 + np.square(np.square((distance - own) / (0.3 * own + 1))))
     cell = group * OCTANTS + (turn_fraction(offsets) * OCTANTS).astype(int)
     filled = np.bincount(cell, minlength=count * OCTANTS).reshape(count, OCTANTS)
     reached = (filled > sizes[:, None] / (5 * OCTANTS)).sum(axis=1)

@@ -1,20 +1,21 @@
 """Points that have been sorted into image planes: what label maps and point sets have in common."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from myofield.arrays import Array
 from myofield.slices import best_normal
-from myofield.study import Plane
+from myofield.study import Plane, PointKind
 
 
 class Septum(NamedTuple):
     point_mm: Array
     """(3,), beyond its middle."""
     lean: float
-    """How far the right ventricle's bulk lies anticlockwise of that, about the first plane's normal,
+    """How far the right ventricle's bulk lies anticlockwise of that about the first plane's normal,
     as a share of its arc. In a patient the bulk lies towards the diaphragm."""
 
 
@@ -34,6 +35,11 @@ class Tracing:
     volume_slices: tuple[Plane, ...] = ()
     """The input's own slices, if it was a 3D volume that was cut afresh along the heart's axis."""
     septum: Septum | None = None
+
+    @cached_property
+    def valves(self) -> Array:
+        """The indices of the valve points."""
+        return np.flatnonzero(self.kinds >= PointKind.MITRAL_VALVE.value)
 
 
 def best_plane(points_mm: Array) -> Plane:

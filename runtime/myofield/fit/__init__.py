@@ -39,7 +39,7 @@ class Fit:
     """(S, 3), for each plane of the contours."""
     contour_distance_mm: float
     plane_distances_mm: Array
-    """(S,), the same for each plane; NaN for one with no contours."""
+    """(S,), the same for each plane; 0 for one with no contours."""
 
 
 class Fitting:
@@ -138,7 +138,7 @@ class Fitting:
             ed_to_patient=np.vstack([undo @ (pose.axes * pose.unit_mm[:, None]), origin_mm]),
             shifts_mm=shifts_mm,
             contour_distance_mm=float(judged_mm.mean()),
-            plane_distances_mm=np.where(by_plane > 0, by_plane, np.nan),
+            plane_distances_mm=by_plane,
         )
 
 

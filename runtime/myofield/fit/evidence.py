@@ -6,7 +6,7 @@ from myofield.arrays import Array
 from myofield.contours import Contours
 from myofield.ed_space import EPI
 from myofield.fit import Fit
-from myofield.model import Evidence, SliceShift
+from myofield.model import Evidence, SliceDistance, SliceShift
 from myofield.register import Registration
 from myofield.study import Study
 
@@ -15,23 +15,14 @@ LEAST_LEAN = 0.03
 OUTLINE_POINTS = 700
 
 
-def _slice_shifts(contours: Contours, fitted: Fit) -> tuple[SliceShift, ...]:
-    planes, shifts_mm, distances_mm = (
-        contours.tracing.planes,
-        fitted.shifts_mm,
-        fitted.plane_distances_mm,
-    )
+def _slice_shifts(contours: Contours, shifts_mm: Array) -> tuple[SliceShift, ...]:
+    planes = contours.tracing.planes
     if contours.tracing.volume_slices:
         planes = contours.tracing.volume_slices
-        shifts_mm, distances_mm = np.zeros((len(planes), 3)), np.full(len(planes), np.nan)
+        shifts_mm = np.zeros((len(planes), 3))
     return tuple(
-        SliceShift(
-            tuple(plane.origin_mm.tolist()),
-            tuple(plane.normal.tolist()),
-            tuple(shift.tolist()),
-            None if np.isnan(distance) else float(distance),
-        )
-        for plane, shift, distance in zip(planes, shifts_mm, distances_mm, strict=True)
+        SliceShift(*(tuple(vector.tolist()) for vector in (plane.origin_mm, plane.normal, shift)))
+        for plane, shift in zip(planes, shifts_mm, strict=True)
     )
 
 
@@ -61,9 +52,11 @@ def gather_evidence(
     timing, stack = registration.timing, registration.stack
     septum_mm, mirrored, notes = _orientation(study, contours, stack.up)
     outlined = contours.rings.drawn[timing.observed][:, stack.order].sum(axis=1)
+    distances_mm = [] if contours.tracing.volume_slices else fitted.plane_distances_mm.tolist()
     return Evidence(
         contour_distance_mm=fitted.contour_distance_mm,
-        slice_shifts=_slice_shifts(contours, fitted),
+        slice_shifts=_slice_shifts(contours, fitted.shifts_mm),
+        slice_distances=tuple(SliceDistance(*pair) for pair in enumerate(distances_mm) if pair[1]),
         warnings=registration.warnings + notes,
         shows_length=bool(contours.tracing.volume_slices)
         or all(ends.from_long_axis for ends in registration.ends.values()),

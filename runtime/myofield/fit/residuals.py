@@ -42,10 +42,11 @@ def pack(
     starts, stops = np.searchsorted(targets.phase[order], [phases, phases + 1])
     index = starts[:, None] + np.arange((stops - starts).max())
     real, index = index < stops[:, None], order[np.minimum(index, len(order) - 1)]
+    halves = np.float32(0.5) * (np.arange(targets.planes.max() + 1)[:, None] == movable)
     arrays = (
-        pose.patient_to_ed(targets.points_mm)[index],
-        np.eye(3)[targets.field[index]],
-        (targets.planes[..., None] == movable).mean(axis=1)[index],
+        pose.patient_to_ed(targets.points_mm.take(index, axis=0)),
+        np.eye(3, dtype=np.float32).take(targets.field[index], axis=0),
+        sum(halves.take(own[index], axis=0) for own in targets.planes.T),
         weight[index] * real,
         targets.side[index].astype(float),
     )

@@ -24,7 +24,7 @@ RIM_WEIGHT = 6.0
 TIP_WEIGHT = 0.1
 EMPTY_WEIGHT = 0.5
 BRIDGE_WEIGHT = 1.0
-CLOUD_WEIGHT, CLOUD_STRIDE = 0.15, 11
+CLOUD_WEIGHT = 0.15
 """Of PC-U Net's cloud, which errs about three times as much as its mask's edges."""
 WIDE_GAP_MM = 12.5
 MOUTH_CLEARANCE_MM = 2.0
@@ -208,10 +208,14 @@ def _at_ends(
 
 
 def _cloud(phase: int, cloud: PointSet, plane: int) -> Targets:
-    kept = slice(None, None, CLOUD_STRIDE)
-    surface = np.where(np.asarray(cloud.kinds)[kept] == PointKind.ENDOCARDIUM, ENDO, EPI)
-    phases, planes, *rest = (np.full(len(surface), v) for v in (phase, plane, CLOUD_WEIGHT, 0, 0))
-    return Targets(cloud.points_mm[kept], phases, np.column_stack([planes] * 2), surface, *rest)
+    """Its valve points end the endocardium, and count in full."""
+    surface = np.where(cloud.kinds == PointKind.EPICARDIUM, EPI, ENDO)
+    weight = np.where(cloud.kinds == PointKind.MITRAL_VALVE, 1, CLOUD_WEIGHT)
+    phases, planes, side = (np.full(len(surface), value) for value in (phase, plane, 0))
+    coarse = weight * (weight == 1)
+    return Targets(
+        cloud.points_mm, phases, np.column_stack([planes] * 2), surface, weight, side, coarse
+    )
 
 
 def build_targets(contours: Contours, registration: Registration) -> Targets:

@@ -40,6 +40,7 @@ def measure(
         inferred_phases=tuple(np.flatnonzero(cycle.observed == 0).tolist()),
         input_phases=tuple(np.where(same.any(axis=1), same.argmax(axis=1), -1).tolist()),
         slice_shifts=evidence.slice_shifts,
+        slice_distances=evidence.slice_distances,
         warnings=evidence.warnings,
         backend=backend.name,
         bundle=bundle,

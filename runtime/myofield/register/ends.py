@@ -63,8 +63,9 @@ def _rim_of_stack(
 def _rim_of_long_axis(contours: Contours, stack: Stack, phase: int) -> tuple[Array, Array]:
     """The valve points of each view, or else the two ends of its endocardial contour."""
     tracing = contours.tracing
-    valves = np.flatnonzero(tracing.kinds >= PointKind.MITRAL_VALVE)
-    valves = valves[tracing.phase[valves] == phase]
+    valves = tracing.valves[tracing.phase[tracing.valves] == phase]
+    if not len(valves) and not contours.long_axis.any():
+        return np.empty((0, 3)), np.empty(0, int)
     mitral = valves[tracing.kinds[valves] == PointKind.MITRAL_VALVE]
     aortic = np.setdiff1d(valves, mitral)
     if len(mitral) and len(aortic):
@@ -116,6 +117,9 @@ def find_ends(
     ends = {}
     for phase in map(int, np.flatnonzero(timing.observed)):
         rim_mm, planes = _rim_of_long_axis(contours, stack, phase)
+        if cloud := contours.clouds.get(phase):
+            rim_mm = cloud.points_mm[cloud.kinds == PointKind.MITRAL_VALVE]
+            planes = np.full(len(rim_mm), stack.order[-1])
         if stated is not None or not len(rim_mm):
             rim_mm, planes = _rim_of_stack(contours, stack, phase, coverage[phase])
             rim_mm = rim_mm if stated is None else rim_mm + stated

@@ -143,16 +143,22 @@ class ReconstructRequest(_message.Message):
     def __init__(self, study: _Optional[_Union[Study, _Mapping]] = ..., phases: _Optional[int] = ..., omit_dicom_results: _Optional[bool] = ...) -> None: ...
 
 class SliceShift(_message.Message):
-    __slots__ = ("origin_mm", "normal", "shift_mm", "distance_mm")
+    __slots__ = ("origin_mm", "normal", "shift_mm")
     ORIGIN_MM_FIELD_NUMBER: _ClassVar[int]
     NORMAL_FIELD_NUMBER: _ClassVar[int]
     SHIFT_MM_FIELD_NUMBER: _ClassVar[int]
-    DISTANCE_MM_FIELD_NUMBER: _ClassVar[int]
     origin_mm: Vector3
     normal: Vector3
     shift_mm: Vector3
+    def __init__(self, origin_mm: _Optional[_Union[Vector3, _Mapping]] = ..., normal: _Optional[_Union[Vector3, _Mapping]] = ..., shift_mm: _Optional[_Union[Vector3, _Mapping]] = ...) -> None: ...
+
+class SliceDistance(_message.Message):
+    __slots__ = ("slice", "distance_mm")
+    SLICE_FIELD_NUMBER: _ClassVar[int]
+    DISTANCE_MM_FIELD_NUMBER: _ClassVar[int]
+    slice: int
     distance_mm: float
-    def __init__(self, origin_mm: _Optional[_Union[Vector3, _Mapping]] = ..., normal: _Optional[_Union[Vector3, _Mapping]] = ..., shift_mm: _Optional[_Union[Vector3, _Mapping]] = ..., distance_mm: _Optional[float] = ...) -> None: ...
+    def __init__(self, slice: _Optional[int] = ..., distance_mm: _Optional[float] = ...) -> None: ...
 
 class Series(_message.Message):
     __slots__ = ("uid", "number", "description", "used", "reason")
@@ -225,7 +231,7 @@ class Region(_message.Message):
     def __init__(self, name: _Optional[str] = ..., segment: _Optional[int] = ..., thickness_mm: _Optional[_Iterable[float]] = ..., thickening_mm: _Optional[_Iterable[float]] = ..., circumferential_percent: _Optional[_Iterable[float]] = ..., radial_percent: _Optional[_Iterable[float]] = ..., longitudinal_percent: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series", "cycle_fractions", "function", "whole_wall", "regions")
+    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series", "cycle_fractions", "function", "whole_wall", "regions", "slice_distances")
     EDV_ML_FIELD_NUMBER: _ClassVar[int]
     ESV_ML_FIELD_NUMBER: _ClassVar[int]
     EF_PERCENT_FIELD_NUMBER: _ClassVar[int]
@@ -246,6 +252,7 @@ class Report(_message.Message):
     FUNCTION_FIELD_NUMBER: _ClassVar[int]
     WHOLE_WALL_FIELD_NUMBER: _ClassVar[int]
     REGIONS_FIELD_NUMBER: _ClassVar[int]
+    SLICE_DISTANCES_FIELD_NUMBER: _ClassVar[int]
     edv_ml: float
     esv_ml: float
     ef_percent: float
@@ -266,7 +273,8 @@ class Report(_message.Message):
     function: Function
     whole_wall: Region
     regions: _containers.RepeatedCompositeFieldContainer[Region]
-    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., whole_wall: _Optional[_Union[Region, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ...) -> None: ...
+    slice_distances: _containers.RepeatedCompositeFieldContainer[SliceDistance]
+    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., whole_wall: _Optional[_Union[Region, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ...) -> None: ...
 
 class WallMaps(_message.Message):
     __slots__ = ("surface", "region", "thickness_mm", "circumferential_percent", "radial_percent", "longitudinal_percent")
@@ -311,7 +319,7 @@ class Cycle(_message.Message):
     def __init__(self, tau: _Optional[_Union[Tensor, _Mapping]] = ..., times: _Optional[_Union[Tensor, _Mapping]] = ..., motion_codes: _Optional[_Union[Tensor, _Mapping]] = ..., observed: _Optional[_Union[Tensor, _Mapping]] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ...) -> None: ...
 
 class Evidence(_message.Message):
-    __slots__ = ("contour_distance_mm", "slice_shifts", "warnings", "shows_length", "shows_thickening", "septum_mm", "mirrored")
+    __slots__ = ("contour_distance_mm", "slice_shifts", "warnings", "shows_length", "shows_thickening", "septum_mm", "mirrored", "slice_distances")
     CONTOUR_DISTANCE_MM_FIELD_NUMBER: _ClassVar[int]
     SLICE_SHIFTS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
@@ -319,6 +327,7 @@ class Evidence(_message.Message):
     SHOWS_THICKENING_FIELD_NUMBER: _ClassVar[int]
     SEPTUM_MM_FIELD_NUMBER: _ClassVar[int]
     MIRRORED_FIELD_NUMBER: _ClassVar[int]
+    SLICE_DISTANCES_FIELD_NUMBER: _ClassVar[int]
     contour_distance_mm: float
     slice_shifts: _containers.RepeatedCompositeFieldContainer[SliceShift]
     warnings: _containers.RepeatedScalarFieldContainer[str]
@@ -326,7 +335,8 @@ class Evidence(_message.Message):
     shows_thickening: bool
     septum_mm: Vector3
     mirrored: bool
-    def __init__(self, contour_distance_mm: _Optional[float] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., shows_length: _Optional[bool] = ..., shows_thickening: _Optional[bool] = ..., septum_mm: _Optional[_Union[Vector3, _Mapping]] = ..., mirrored: _Optional[bool] = ...) -> None: ...
+    slice_distances: _containers.RepeatedCompositeFieldContainer[SliceDistance]
+    def __init__(self, contour_distance_mm: _Optional[float] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., shows_length: _Optional[bool] = ..., shows_thickening: _Optional[bool] = ..., septum_mm: _Optional[_Union[Vector3, _Mapping]] = ..., mirrored: _Optional[bool] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ...) -> None: ...
 
 class HeartModel(_message.Message):
     __slots__ = ("format_version", "networks", "shape_code", "ed_to_patient", "acquired", "shown", "evidence", "subject")

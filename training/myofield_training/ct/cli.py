@@ -31,7 +31,8 @@ def _prepare(config: str, data: Path | None, run: Path) -> tuple["CtConfig", "Su
     from myofield_training.ct.generated import GeneratedChests, random_hearts
     from myofield_training.ct.labelled import LabelledScans
     from myofield_training.ct.layouts import read_labelled_ct
-    from myofield_training.loop import claim, training_device
+    from myofield_training.loop import claim
+    from myofield_training.processes import training_device
 
     settings, device = load_settings(CtConfig, config), training_device()
     subjects: Subjects = (

@@ -148,7 +148,7 @@ def train_ct(
 
 
 def load_ct(folder: Path) -> CtCheckpoint:
-    tensors, about = load_weights(folder / FILE, FORMAT_VERSION, "trained CT networks")
+    tensors, about = load_weights(folder / FILE, FORMAT_VERSION, "CT checkpoint")
     config = CtConfig.model_validate(about["config"])
     locator, pcunet = new_locator(config.locator), new_pcunet(config.pcunet)
     _together(locator, pcunet).eval().load_state_dict(tensors)

@@ -1,21 +1,18 @@
 """Train the segmenter, and keep it as a safetensors file."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from myofield.errors import InputError
 from myofield_training.config import SegmenterConfig
 from myofield_training.loop import Losses, claim, optimise
 from myofield_training.muon import Muon
 from myofield_training.segmenter.augmentation import random_crops
 from myofield_training.segmenter.network import Segmenter
 from myofield_training.segmenter.slices import Slices
+from myofield_training.weights import load_weights, save_weights
 
 FILE, FORMAT_VERSION = "segmenter.safetensors", 1
 
@@ -57,24 +54,12 @@ def train_segmenter(
 
     stem = run / "segmenter-training"
     optimise(stem, network, optimisers, losses, steps=config.steps, seed=config.seed)
-    about = {
-        "format_version": FORMAT_VERSION,
-        "config": config.model_dump(),
-        "training_data": training_data,
-    }
-    weights = {name: value.contiguous() for name, value in network.state_dict().items()}
-    save_file(weights, run / FILE, {"myofield": json.dumps(about)})
+    save_weights(run / FILE, network.state_dict(), FORMAT_VERSION, config, training_data)
 
 
 def load_segmenter(folder: Path) -> SegmenterCheckpoint:
-    try:
-        with safe_open(folder / FILE, "pt") as file:
-            about = json.loads(file.metadata()["myofield"])
-    except (OSError, SafetensorError) as error:
-        raise InputError(f"{folder} holds no trained segmenter: {error}") from error
-    if about["format_version"] > FORMAT_VERSION:
-        raise InputError(f"the segmenter in {folder} is from a newer release of myofield")
+    tensors, about = load_weights(folder / FILE, FORMAT_VERSION, "trained segmenter")
     config = SegmenterConfig.model_validate(about["config"])
     network = Segmenter(config.widths)
-    network.load_state_dict(load_file(folder / FILE))
+    network.load_state_dict(tensors)
     return SegmenterCheckpoint(config, network.eval(), about["training_data"])

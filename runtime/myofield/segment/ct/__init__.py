@@ -27,7 +27,7 @@ class SegmentedCt(NamedTuple):
     """With the masks in place of the scans."""
     predictions: tuple[CtPrediction, ...]
     clouds: dict[int, PointSet]
-    """By phase, the points that clearly lie on one surface."""
+    """By phase, points for the fit beside the mask's contours."""
 
 
 def mask_labels(masks: Array) -> Array:

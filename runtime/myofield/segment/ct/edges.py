@@ -7,18 +7,20 @@ from scipy.spatial import KDTree
 
 from myofield.arrays import Array
 from myofield.crop_space import CAVITY, WALL
+from myofield.errors import InputError
 from myofield.study import LabelMap, PointKind, PointSet
 
 RIM_REACH_MM = 12
 """From the cavity's mouth. A point this near may lie on the rim, which is neither surface."""
 FARTHEST_USED_MM = 2.0
+STRIDE, RIM_SECTORS = 11, 32
 
 
 class Match(NamedTuple):
     distances_mm: Array
     """(N,), from each point of the cloud to the edge of the mask's wall."""
     points: PointSet
-    """Those that clearly belong to the endocardium or the epicardium."""
+    """Some that clearly belong to one surface; and as valve points, the mask's rim."""
 
 
 def _faces(mask: LabelMap) -> tuple[Array, Array]:
@@ -35,6 +37,20 @@ def _faces(mask: LabelMap) -> tuple[Array, Array]:
     return np.concatenate(places) @ matrix[:3, :3].T + matrix[:3, 3], np.concatenate(sums)
 
 
+def _rim(mouth_mm: Array, endocardium_mm: Array, matrix: Array) -> Array:
+    """(N, 3), in sectors round the crop's axis: where the endocardium meets the mouth."""
+    voxel_mm = np.linalg.norm(matrix[:3, :3], axis=0).max()
+    mouth_mm = mouth_mm[(mouth_mm - endocardium_mm.mean(axis=0)) @ matrix[:3, 2] > 0]
+    ends = endocardium_mm[
+        np.isfinite(KDTree(mouth_mm).query(endocardium_mm, distance_upper_bound=voxel_mm)[0])
+    ]
+    if not len(ends):
+        raise InputError("the mask that was found has no opening at its base")
+    x, y = ((ends - mouth_mm.mean(axis=0)) @ matrix[:3, :2]).T
+    sector = (np.arctan2(y, x) / (2 * np.pi) % 1 * RIM_SECTORS).astype(int)
+    return np.array([ends[sector == own].mean(axis=0) for own in np.unique(sector)])
+
+
 def match_cloud(cloud_mm: Array, mask: LabelMap) -> Match:
     faces_mm, sums = _faces(mask)
     mouth = sums == CAVITY
@@ -42,4 +58,6 @@ def match_cloud(cloud_mm: Array, mask: LabelMap) -> Match:
     kinds = np.where(sums[~mouth][nearest] == WALL, PointKind.EPICARDIUM, PointKind.ENDOCARDIUM)
     from_mouth_mm, _ = KDTree(faces_mm[mouth]).query(cloud_mm, distance_upper_bound=RIM_REACH_MM)
     clear = np.isinf(from_mouth_mm) & (distances_mm < FARTHEST_USED_MM)
-    return Match(distances_mm, PointSet(cloud_mm[clear], kinds[clear]))
+    rim_mm = _rim(faces_mm[mouth], faces_mm[sums == WALL + CAVITY], mask.voxel_to_patient)
+    kinds = np.append(kinds[clear][::STRIDE], np.full(len(rim_mm), PointKind.MITRAL_VALVE))
+    return Match(distances_mm, PointSet(np.vstack([cloud_mm[clear][::STRIDE], rim_mm]), kinds))

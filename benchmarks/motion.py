@@ -1,0 +1,95 @@
+"""Tracking and strain on generated hearts that training never saw, and the completed cycle."""
+
+from dataclasses import replace
+
+import numpy as np
+import typer
+
+from benchmarks import beating, data
+from benchmarks.tables import Row, mean_row, print_table
+from myofield import Phase, Reconstructor, Study, read_study
+from myofield.animation import animate
+from myofield.arrays import Array
+from myofield.motion.completion import pca_codes
+from myofield_training.cohort import generated_subjects
+
+PHASES, UNSEEN_SEED = 20, 2028
+CYCLES = (
+    "yuan/points",
+    "bivme/guidepoints",
+    "sunnybrook/SCD0000301/dicom",
+    "sunnybrook/SCD0000501/dicom",
+)
+
+
+def tracking(engine: Reconstructor, walls_mm: Array) -> Row:
+    result = engine.reconstruct(beating.study_of(walls_mm))
+    es, wall, truth_mm = (
+        result.report.es_phase or 0,
+        result.report.whole_wall,
+        walls_mm.reshape(len(walls_mm), -1, 3),
+    )
+    tracked_mm = engine.track(result.model, truth_mm[0], from_phase=0)
+    returned_mm = engine.track(result.model, tracked_mm[es], from_phase=es, to_phase=0)
+    errors_mm = np.linalg.norm(tracked_mm - truth_mm, axis=-1)
+    around, along = beating.true_strains(walls_mm)
+    return {
+        "tracking, mm": errors_mm[1:].mean(),
+        "at ES, mm": errors_mm[es].mean(),
+        "not moving at all, mm": np.linalg.norm(truth_mm[1:] - truth_mm[0], axis=-1).mean(),
+        "there and back, mm": np.linalg.norm(returned_mm - truth_mm[0], axis=-1).max(),
+        "circumferential, points": abs(wall.circumferential_percent[es] - around[es]),
+        "longitudinal, points": abs(wall.longitudinal_percent[es] - along[es]),
+    }
+
+
+def completion(engine: Reconstructor, study: Study) -> Row:
+    """Root mean square differences from the full fit's volumes, in per cent of its EDV."""
+    full = engine.reconstruct(study)
+    report, count = full.report, len(study.phases)
+    drawn = [Phase(points=own) for own in full.contours] or study.phases
+    ends = Study((drawn[report.ed_phase], drawn[report.es_phase or 0]), subject=study.subject)
+    true_ml, es = (
+        np.roll(report.cavity_ml, -report.ed_phase),
+        ((report.es_phase or 0) - report.ed_phase) % count,
+    )
+    plain, timed = (
+        engine.reconstruct(own, phases=count)
+        for own in (ends, replace(ends, cycle_fractions=(0, es / count)))
+    )
+    priors, known, shown = engine.bundle.priors, plain.model.acquired, plain.model.shown
+    shown = replace(shown, motion_codes=pca_codes(priors, shown.tau, known.tau, known.motion_codes))
+
+    def straight(es_phase: int | None) -> Array:
+        return np.interp(np.arange(count), [0, es_phase, count], true_ml[[0, es, 0]])
+
+    curves = {
+        "myofield": plain.report.cavity_ml,
+        "linear": straight(plain.report.es_phase),
+        "Eq. 9 alone": animate(
+            engine.backend, priors, replace(plain.model, acquired=shown), complete=False
+        ).volumes.cavity_ml,
+        "myofield, given ES's time": timed.report.cavity_ml,
+        "linear, given ES's time": straight(es),
+    }
+    return {
+        name: 100 * np.sqrt(np.mean((own - true_ml) ** 2)) / true_ml[0]
+        for name, own in curves.items()
+    }
+
+
+def main(hearts: int = 30) -> None:
+    engine = Reconstructor(backend="cpu")
+    rows = [
+        tracking(engine, walls_mm) for walls_mm in generated_subjects(UNSEEN_SEED, hearts, PHASES)
+    ]
+    worst = {name: max(row[name] for row in rows) for name in rows[0]}
+    print_table(f"{hearts} hearts", {"mean": mean_row(rows), "worst": worst})
+    print_table(
+        "From ED and ES, % of EDV",
+        {own: completion(engine, read_study(data.folder(own))) for own in CYCLES},
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)
