@@ -12,6 +12,9 @@ from myofield.animation import animate
 from myofield.arrays import Array
 from myofield.motion.completion import pca_codes
 from myofield_training.cohort import generated_subjects
+from myofield_training.generator.fields import patch
+from myofield_training.generator.motion import random_cycle
+from myofield_training.generator.shapes import random_anatomy
 
 PHASES, UNSEEN_SEED = 20, 2028
 CYCLES = (
@@ -41,6 +44,20 @@ def tracking(engine: Reconstructor, walls_mm: Array) -> Row:
         "circumferential, points": abs(wall.circumferential_percent[es] - around[es]),
         "longitudinal, points": abs(wall.longitudinal_percent[es] - along[es]),
     }
+
+
+def infarct(engine: Reconstructor, seed: int) -> tuple[Array, Array]:
+    """Circumferential strain and thickening (2, 6) of the basal and mid segments, from the one
+    in which a healthy heart was given an infarct."""
+    rng, segment = np.random.default_rng([UNSEEN_SEED, seed]), seed % 6
+    anatomy, azimuth = random_anatomy(rng, "healthy"), np.radians(90 - 60 * segment)
+    scar = patch(anatomy.height, anatomy.width, centre=0.68, azimuth=azimuth, size=0.9)
+    walls_mm = random_cycle(rng, replace(anatomy, scar=scar), 8)[[0, 3]]
+    study = beating.study_of(walls_mm).stating(right_ventricle_mm=(300, 0, 50))
+    regions = engine.reconstruct(study).report.regions[:12]
+    values = [(own.circumferential_percent[1], own.thickening_mm[1]) for own in regions]
+    strain, thickening_mm = np.roll(np.transpose(values).reshape(2, 2, 6), -segment, axis=2)
+    return strain, thickening_mm
 
 
 def completion(engine: Reconstructor, study: Study) -> Row:
@@ -85,6 +102,17 @@ def main(hearts: int = 30) -> None:
     ]
     worst = {name: max(row[name] for row in rows) for name in rows[0]}
     print_table(f"{hearts} hearts", {"mean": mean_row(rows), "worst": worst})
+    strain, thickening_mm = np.stack([infarct(engine, seed) for seed in range(hearts)], axis=1)
+    places = {"infarcted": [0], "beside it": [1, 5], "remote": [2, 3, 4]}
+    segments = {
+        name: {
+            "circumferential, %": strain[..., own].mean(),
+            "thickening, mm": thickening_mm[..., own].mean(),
+            "has its ring's weakest strain": np.isin(strain.argmax(axis=2), own).mean(),
+        }
+        for name, own in places.items()
+    }
+    print_table("Segment", segments)
     print_table(
         "From ED and ES, % of EDV",
         {own: completion(engine, read_study(data.folder(own))) for own in CYCLES},

@@ -1,9 +1,5 @@
 """One study through each interface, beside the published procedure in the same run. Linux only."""
 
-import subprocess
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Annotated
@@ -12,6 +8,7 @@ import typer
 
 from benchmarks import floor
 from benchmarks.baseline import time_baseline
+from benchmarks.servers import server_process
 from benchmarks.tables import Row, print_table
 from myofield import Client, Reconstructor, Study, read_study
 from myofield.bench.machine import describe_machine, peak_host_memory_mb
@@ -23,22 +20,10 @@ COMMANDS = 5
 POINTS = 5000
 
 
-@contextmanager
-def _server(backend: str) -> Iterator[tuple[str, int]]:
-    """The address and the process id of a new `myofield serve`."""
-    command = [sys.executable, "-m", "myofield", "serve", "--listen=127.0.0.1:0"]
-    with subprocess.Popen([*command, f"--backend={backend}"], stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout
-            yield process.stdout.readline().decode().split()[2], process.pid
-        finally:
-            process.terminate()
-
-
 def _served(study: Study | Path, backend: str, calls: int) -> Row:
-    with _server(backend) as (address, process), Client(address) as client:
+    with server_process(f"--backend={backend}") as (address, process), Client(address) as client:
         seconds = time_calls(client, study, calls)["p50_ms"] / 1000
-        return {"median, s": seconds, "server's peak, MB": peak_host_memory_mb(process)}
+        return {"median, s": seconds, "server's peak, MB": peak_host_memory_mb(process.pid)}
 
 
 def _interfaces(path: Path, study: Study | Path, backend: str, calls: int) -> dict[str, Row]:
@@ -52,7 +37,7 @@ def _interfaces(path: Path, study: Study | Path, backend: str, calls: int) -> di
         "gRPC, warm": _served(study, backend, calls),
         "command line, cold": command(f"--backend={backend}"),
     }
-    with _server(backend) as (address, _):
+    with server_process(f"--backend={backend}") as (address, _):
         return rows | {"command line with --server": command(f"--server={address}")}
 
 

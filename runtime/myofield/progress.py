@@ -25,8 +25,8 @@ class Stages:
 
     @contextmanager
     def __call__(self, stage: str) -> Iterator[None]:
-        checkpoint()
         self.observer.started(stage)
+        checkpoint()
         start = time.perf_counter()
         try:
             yield

@@ -25,9 +25,10 @@ def scores(
     def surface_mm(shares: Tensor, count: int) -> Tensor:
         return true_clouds(shares[None], count) * half_sides_mm
 
-    true_mm, found = surface_mm(true_wall, SURFACE_POINTS), {}
+    dense = min(SURFACE_POINTS, true_wall.numel() // 4)
+    true_mm, found = surface_mm(true_wall, dense), {}
     if wall is not None:
-        a, b, found_mm = wall > 0.5, true_wall > 0.5, surface_mm(wall, SURFACE_POINTS)
+        a, b, found_mm = wall > 0.5, true_wall > 0.5, surface_mm(wall, dense)
         found["Dice"] = 2 * (a & b).sum() / (a.sum() + b.sum())
         found["Hausdorff, mm"] = (
             _distances(found_mm, true_mm).max().maximum(_distances(true_mm, found_mm).max())

@@ -40,15 +40,20 @@ def _faces(mask: LabelMap) -> tuple[Array, Array]:
 def _rim(mouth_mm: Array, endocardium_mm: Array, matrix: Array) -> Array:
     """(N, 3), in sectors round the crop's axis: where the endocardium meets the mouth."""
     voxel_mm = np.linalg.norm(matrix[:3, :3], axis=0).max()
-    mouth_mm = mouth_mm[(mouth_mm - endocardium_mm.mean(axis=0)) @ matrix[:3, 2] > 0]
-    ends = endocardium_mm[
-        np.isfinite(KDTree(mouth_mm).query(endocardium_mm, distance_upper_bound=voxel_mm)[0])
-    ]
-    if not len(ends):
+    up = matrix[:3, 2] / np.linalg.norm(matrix[:3, 2])
+    mouth_mm = mouth_mm[(mouth_mm - endocardium_mm.mean(axis=0)) @ up > 0]
+    apart_mm, nearest = KDTree(endocardium_mm).query(mouth_mm, distance_upper_bound=voxel_mm)
+    if not (at_edge := np.isfinite(apart_mm)).any():
         raise InputError("the mask that was found has no opening at its base")
+    ends, heights = endocardium_mm[nearest[at_edge]], mouth_mm[at_edge] @ up
+    ends += np.outer(heights - ends @ up, up)
     x, y = ((ends - mouth_mm.mean(axis=0)) @ matrix[:3, :2]).T
     sector = (np.arctan2(y, x) / (2 * np.pi) % 1 * RIM_SECTORS).astype(int)
-    return np.array([ends[sector == own].mean(axis=0) for own in np.unique(sector)])
+    # Lower down, the cavity may show through a hole in a thin wall.
+    owns = (sector == own for own in np.unique(sector))
+    return np.array(
+        [ends[own & (heights > heights[own].max() - 2 * voxel_mm)].mean(0) for own in owns]
+    )
 
 
 def match_cloud(cloud_mm: Array, mask: LabelMap) -> Match:

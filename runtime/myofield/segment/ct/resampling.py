@@ -42,8 +42,8 @@ def resampled(scan: Image, matrix: Array, shape: tuple[int, ...]) -> Array:
     voxel_mm, spacing_mm = (np.linalg.norm(m[:3, :3], axis=0) for m in (matrix, own))
     factors = np.maximum(voxel_mm.min() / spacing_mm + 0.2, 1).astype(int)
     reach = corners(np.linalg.solve(own, matrix), shape)
-    low = np.clip(reach.min(axis=0) - 1, 0, np.array(scan.pixels.shape) - 1).astype(int)
-    high = np.maximum(reach.max(axis=0) + 2, low + 1).astype(int)
+    low = np.clip(reach.min(axis=0) - factors, 0, np.array(scan.pixels.shape) - 1).astype(int)
+    high = np.maximum(reach.max(axis=0) + factors + 1, low + 1).astype(int)
     shift = np.eye(4)
     shift[:3, 3] = low
     values, own = binned(scan.pixels[tuple(map(slice, low, high))], own @ shift, factors)

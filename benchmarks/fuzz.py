@@ -1,0 +1,143 @@
+"""Damage small files of every kind for a while. Only a result or a clear error may follow."""
+
+import gzip
+import io
+import tempfile
+import time
+import traceback
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import typer
+
+import myofield
+from benchmarks.tables import print_table
+from myofield.bench.phantom import dicom_of, dicom_of_ct
+from myofield.contours import extract_contours
+from myofield.demo import DEMO_STUDY
+from myofield.messages import parsed
+from myofield.service.wire import Upload, request_parts
+from myofield.v1 import reconstruction_pb2 as pb
+from myofield.write.formats import write_guide_points, write_nifti, write_ply
+
+EXTREMES = (b"\0\0\0\0", b"\xff\xff\xff\xff", b"\xff\xff\xff\x7f", b"\0\0\xc0\x7f", b"\0\0\x80\x7f")
+WORDS = (b"nan", b"-inf", b"1e99", b"-1", b"0", b"999999999999", b"\\", b"\n", b" ")
+
+
+@dataclass(frozen=True)
+class Sample:
+    files: dict[str, bytes]
+    use: Callable[[Path], object]
+
+
+def damaged(content: bytes, rng: np.random.Generator) -> bytes:
+    for _ in range(rng.integers(1, 4)):
+        # Headers, where most can go wrong, lie at the start.
+        at = int(rng.integers(max(1, min(len(content), rng.choice([360, 1200, 10**9])))))
+        word, extreme = (own[rng.integers(len(own))] for own in (WORDS, EXTREMES))
+        new, replaced = [
+            (rng.bytes(1), 1),
+            (extreme, 4),
+            (word, len(word)),
+            (word, 0),
+            (b"", 3),
+            (b"", 10**9),
+        ][rng.integers(6)]
+        content = content[:at] + new + content[at + replaced :]
+    return content
+
+
+def _encoded(datasets: list) -> dict[str, bytes]:
+    files = {}
+    for index, dataset in enumerate(datasets):
+        dataset.save_as(stream := io.BytesIO(), enforce_file_format=True)
+        files[f"{index}.dcm"] = stream.getvalue()
+    return files
+
+
+def samples(engine: myofield.Reconstructor, folder: Path) -> dict[str, Sample]:
+    study = myofield.Study(myofield.read_study(DEMO_STUDY).phases[:1], subject=myofield.Subject(60))
+    (view,), (points,) = study.phases[0].label_maps, extract_contours(study).point_sets()
+    write_nifti(folder / "a.nii", view.labels, view.voxel_to_patient)
+    write_ply(folder / "a.ply", points.points_mm, np.zeros((1, 3), int))
+    write_guide_points(folder / "GPFile.txt", points, 0)
+    np.savetxt(folder / "a.obj", points.points_mm, "v %.3f %.3f %.3f")
+    myofield.save_model(engine.reconstruct(study).model, folder / "model.pb")
+    image = myofield.Image(
+        np.random.default_rng(0).integers(900, size=(6, 6, 13), dtype="u2"), np.diag([1, 1, 5, 1])
+    )
+
+    def reconstruct(path: Path) -> object:
+        return engine.reconstruct(myofield.read_study(path))
+
+    def compressed(path: Path) -> object:
+        (path / "b.nii.gz").write_bytes(
+            gzip.compress((path / "a.nii").read_bytes(), 1)[
+                : -1 if (path / "a.nii").stat().st_size % 2 else None
+            ]
+        )
+        return myofield.read_study(path / "b.nii.gz")
+
+    def request(path: Path) -> object:
+        (upload := Upload()).add(parsed(pb.ReconstructRequest, (path / "request").read_bytes()))
+        return engine.reconstruct(upload.study())
+
+    def one(name: str, use: Callable[[Path], object] = reconstruct) -> Sample:
+        return Sample({name: (folder / name).read_bytes()}, use)
+
+    cine = dicom_of([myofield.Image(image.pixels[..., :3], image.voxel_to_patient)] * 2)
+    return {
+        "NIfTI": one("a.nii"),
+        "NIfTI, compressed": one("a.nii", compressed),
+        "OBJ": one("a.obj"),
+        "PLY": one("a.ply"),
+        "guide points": one("GPFile.txt"),
+        "DICOM cine": Sample(_encoded(cine), reconstruct),
+        "DICOM CT": Sample(_encoded(dicom_of_ct(image)), reconstruct),
+        "model": one("model.pb", lambda path: engine.mesh(myofield.load_model(path))),
+        "request": Sample(
+            {"request": next(request_parts(study, None)).SerializeToString()}, request
+        ),
+    }
+
+
+def trials(engine: myofield.Reconstructor, seeds: Iterator[int]) -> Iterator[tuple[str, int, str]]:
+    """The kind, the seed and the outcome: `read`, `refused`, or else a traceback."""
+    with tempfile.TemporaryDirectory() as scratch:
+        kinds = list(samples(engine, Path(scratch)).items())
+    for seed in seeds:
+        rng, (kind, sample) = np.random.default_rng(seed), kinds[seed % len(kinds)]
+        victim = rng.choice(list(sample.files))
+        with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+            for name, content in sample.files.items():
+                Path(scratch, name).write_bytes(
+                    damaged(content, rng) if name == victim else content
+                )
+            try:
+                outcome = "read" if sample.use(Path(scratch)) else "nothing"
+            except myofield.InputError:
+                outcome = "refused"
+            except Exception:
+                outcome = traceback.format_exc(-3)
+        yield kind, seed, outcome
+
+
+def main(seconds: float = 300, first_seed: int = 0) -> None:
+    end, counts = time.monotonic() + seconds, dict[str, Counter[str]]()
+    for kind, seed, outcome in trials(myofield.Reconstructor(), count(first_seed)):
+        if outcome not in ("read", "refused"):
+            print(f"{kind}, seed {seed}: {outcome}", flush=True)
+            outcome = "failed"
+        counts.setdefault(kind, Counter(read=0, refused=0, failed=0))[outcome] += 1
+        if time.monotonic() > end:
+            break
+    print_table("Kind", {kind: dict(own) for kind, own in counts.items()})
+
+
+if __name__ == "__main__":
+    typer.run(main)

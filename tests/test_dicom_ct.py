@@ -1,0 +1,111 @@
+"""CT as scanners store it."""
+
+import numpy as np
+import pytest
+
+from myofield import Image, InputError, read_study, write_reconstruction
+from myofield.bench.phantom import dicom_of_ct
+from myofield.demo import DEMO_CT
+from tests import hearts
+from tests.scans import copies, errors_in, saved, set_pixels
+
+MATRIX = np.array([[0, 0.7, 0, -20], [0.7, 0, 0, 30], [0, 0, 2.5, 100], [0, 0, 0, 1.0]])
+RAMP = (np.indices((8, 6, 20)).T @ [1, 10, 40]).T.astype("i2") - 1000
+
+
+@pytest.fixture(scope="module")
+def datasets():
+    return dicom_of_ct(Image(RAMP, MATRIX))
+
+
+def assert_is_the_ramp(phase):
+    assert np.array_equal(phase.ct.pixels, RAMP)
+    np.testing.assert_allclose(phase.ct.voxel_to_patient, MATRIX, atol=1e-6)
+
+
+def rescaled(datasets):
+    made = copies(datasets, RescaleSlope=0.5, RescaleIntercept=0)
+    for dataset in made:
+        set_pixels(dataset, 2 * (dataset.pixel_array.astype("i2") - 1024))
+    return made
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda d: d[::-1],
+        lambda d: d[:7] + d[8:],
+        rescaled,
+        lambda d: d + copies(d[:1], ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"]),
+        lambda d: d + copies(d[3:4] * 15),
+        lambda d: copies(d[:12], PixelSpacing=[1, 1]) + d,
+        lambda d: copies(d, PixelSpacing=[0.3, 0.3]) + copies(d, ContrastBolusAgent="iodine"),
+        lambda d: (
+            copies(d[:9], ImageComments="74 %", SeriesInstanceUID="1.2")
+            + copies(d[9:], ImageComments="75 %", SeriesInstanceUID="1.2")
+        ),
+    ],
+    ids=[
+        "reversed",
+        "missing slice",
+        "rescaled",
+        "localiser",
+        "bolus tracker",
+        "coarser",
+        "plain scan",
+        "adaptive gating",
+    ],
+)
+def test_an_ordinary_study_gives_the_same_scan(datasets, tmp_path, change):
+    (phase,) = read_study(saved(change(datasets), tmp_path)).phases
+    assert_is_the_ramp(phase)
+
+
+def test_a_tilted_gantry_shears_the_grid(tmp_path):
+    tilted = MATRIX.copy()
+    tilted[1, 2] = 0.6
+    (phase,) = read_study(saved(dicom_of_ct(Image(RAMP, tilted)), tmp_path)).phases
+    np.testing.assert_allclose(phase.ct.voxel_to_patient, tilted, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        lambda p: {"NominalPercentageOfCardiacPhase": p, "SeriesInstanceUID": "1.2"},
+        lambda p: {"ImageComments": f"61bpm, {p} %, 125ms", "SeriesInstanceUID": "1.2"},
+        lambda p: {"SeriesDescription": f"CorCTA 0.75 {p}%"},
+    ],
+)
+def test_phases_are_sorted_and_timed(datasets, tmp_path, mark):
+    study = read_study(
+        saved([d for p in (75, 0, 100, 40) for d in copies(datasets, **mark(p))], tmp_path)
+    )
+    assert study.cycle_fractions == (0, 0.4, 0.75)
+    assert_is_the_ramp(study.phases[2])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda d: d[:7] + d[10:], "a gap of 10.0 mm"),
+        (lambda d: d + copies(d), "equally fit"),
+        (lambda d: d + copies(d, SeriesInstanceUID=d[0].SeriesInstanceUID), "no cardiac phase"),
+        (lambda d: d[:3], "no CT volume"),
+        (lambda d: copies(d, Rows=60000, Columns=60000), "the limit is"),
+    ],
+)
+def test_what_is_ambiguous_is_refused(datasets, tmp_path, change, cause):
+    with pytest.raises(InputError, match=cause):
+        read_study(saved(change(datasets), tmp_path))
+
+
+def test_results_join_the_ct_study(reconstructor, tmp_path):
+    as_nifti = read_study(DEMO_CT)
+    result = reconstructor.reconstruct(
+        read_study(saved(dicom_of_ct(as_nifti.phases[0].ct), tmp_path / "in"))
+    )
+    hearts.assert_like(result, reconstructor.reconstruct(as_nifti))
+    write_reconstruction(result, tmp_path / "out")
+    again = read_study(tmp_path / "out/dicom-results/segmentation_000.dcm")
+    hearts.assert_like(reconstructor.reconstruct(again), result, mm=0.5, share=0.05)
+    assert not errors_in(tmp_path / "out/dicom-results")

@@ -1,0 +1,286 @@
+"""A server's life: health, the queue, cancellation, shutdown, and what it records."""
+
+import json
+import logging
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from urllib.request import ProxyHandler, build_opener
+
+import grpc
+import numpy as np
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
+
+from benchmarks.servers import server_process
+from myofield import Client, InputError, Labels, Observer, ServerError
+from myofield.bundle import DEFAULT_BUNDLE
+from myofield.cancellation import Cancellation, Cancelled, checkpoint
+from myofield.service import server, wire
+from myofield.service.client import CHANNEL_OPTIONS, SERVICE
+from myofield.service.server import serving
+from myofield.v1 import reconstruction_pb2 as pb
+from myofield.v1.reconstruction_pb2_grpc import ReconstructionServiceStub
+from tests import hearts
+
+SERVING, NOT_SERVING = (
+    health_pb2.HealthCheckResponse.SERVING,
+    health_pb2.HealthCheckResponse.NOT_SERVING,
+)
+
+
+def channel_to(address):
+    return grpc.insecure_channel(address, CHANNEL_OPTIONS)
+
+
+def health_of(address, service=""):
+    with channel_to(address) as channel:
+        return (
+            health_pb2_grpc.HealthStub(channel)
+            .Check(health_pb2.HealthCheckRequest(service=service), 20)
+            .status
+        )
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.fixture
+def request_(stacks):
+    return next(wire.request_parts(hearts.study_of(stacks), None))
+
+
+@pytest.fixture
+def held(reconstructor, monkeypatch):
+    """Makes each reconstruction wait at its start, until it is released or cancelled."""
+    real = reconstructor.reconstruct
+
+    class Held:
+        release, started, cancelled = (
+            threading.Event(),
+            threading.Semaphore(0),
+            threading.Semaphore(0),
+        )
+
+    def reconstruct(study, **options):
+        Held.started.release()
+        try:
+            while not Held.release.wait(0.005):
+                checkpoint()
+        except Cancelled:
+            Held.cancelled.release()
+            raise
+        return real(study, **options)
+
+    monkeypatch.setattr(reconstructor, "reconstruct", reconstruct)
+    yield Held
+    Held.release.set()
+
+
+@contextmanager
+def stub_of(reconstructor, **options):
+    with (
+        serving(reconstructor, warm_up=False, **options) as address,
+        channel_to(address) as channel,
+    ):
+        yield address, ReconstructionServiceStub(channel)
+
+
+def test_it_serves_only_after_its_warm_up_and_drains_before_it_stops(
+    reconstructor, held, request_, tmp_path
+):
+    address, stop = f"unix:{tmp_path}/s", threading.Event()
+
+    def run():
+        with serving(reconstructor, address):
+            stop.wait()
+
+    with ThreadPoolExecutor() as threads, channel_to(address) as channel:
+        running = threads.submit(run)
+        try:
+            assert held.started.acquire(timeout=60)
+            assert health_of(address) == NOT_SERVING
+            with Client(address) as client, pytest.raises(ServerError, match="starting"):
+                client.describe()
+            held.release.set()
+            eventually(lambda: health_of(address, SERVICE) == SERVING)
+            held.release.clear()
+            call = ReconstructionServiceStub(channel).Reconstruct.future(request_)
+            assert held.started.acquire(timeout=60)
+            stop.set()
+            eventually(lambda: health_of(address) == NOT_SERVING)
+        finally:
+            stop.set(), held.release.set()
+        assert call.result().report.edv_ml > 0
+        running.result()
+
+
+def test_a_full_queue_refuses_and_health_still_answers(reconstructor, held, request_):
+    with stub_of(reconstructor, queue=1) as (address, stub):
+        calls = [stub.Reconstruct.future(request_) for _ in range(4)]
+        eventually(lambda: any(call.done() for call in calls))
+        assert health_of(address) == SERVING
+        assert stub.Describe(pb.DescribeRequest()).limits["queue"] == 1
+        held.release.set()
+        assert sorted(call.code().name for call in calls) == ["OK"] * 3 + ["RESOURCE_EXHAUSTED"]
+
+
+def test_an_upload_past_the_byte_limit_is_refused_and_forgotten(
+    reconstructor, request_, monkeypatch
+):
+    monkeypatch.setattr(server, "MOST_HELD_BYTES", 3 * request_.ByteSize())
+    with stub_of(reconstructor) as (_, stub):
+        parts = iter([pb.ReconstructStreamRequest(part=request_)] * 9)
+        with pytest.raises(grpc.RpcError, match="RESOURCE_EXHAUSTED"):
+            list(stub.ReconstructStream(parts))
+        assert stub.Reconstruct(request_).report.edv_ml > 0
+
+
+@pytest.mark.parametrize("how", ["cancel", "deadline", "disconnect", "stream"])
+def test_work_stops_when_nobody_waits(reconstructor, held, request_, how):
+    with serving(reconstructor, warm_up=False, queue=0) as address, channel_to(address) as channel:
+        stub = ReconstructionServiceStub(channel)
+        if how == "stream":
+            call = stub.ReconstructStream(iter([pb.ReconstructStreamRequest(part=request_)]))
+        else:
+            call = stub.Reconstruct.future(request_, timeout=1.5 if how == "deadline" else None)
+        assert held.started.acquire(timeout=60)
+        {"deadline": call.code, "disconnect": channel.close}.get(how, call.cancel)()
+        assert held.cancelled.acquire(timeout=60)
+
+
+@pytest.mark.parametrize("stage", ["contours", "fit", "surface", "measure"])
+def test_a_stage_can_be_cancelled_and_leaves_no_trace(reconstructor, stacks, clean, stage):
+    cancellation, seen = Cancellation(), []
+
+    class Canceller(Observer):
+        def started(self, name):
+            seen.append(name)
+            if name == stage:
+                cancellation.cancel()
+
+    with pytest.raises(Cancelled), cancellation.watched():
+        reconstructor.reconstruct(hearts.study_of(stacks), observer=Canceller())
+    assert seen[-1] == stage
+    hearts.assert_identical(reconstructor.reconstruct(hearts.study_of(stacks)), clean)
+
+
+def test_a_study_in_parts_streams_progress_and_phases(client, stacks, clean, monkeypatch):
+    monkeypatch.setattr(wire, "PART_BYTES", 1)
+    events = []
+
+    class Watcher(Observer):
+        started = events.append
+
+        def meshed(self, vertices_mm, faces, face_surfaces):
+            events.append(np.array_equal(vertices_mm, clean.vertices_mm) and "meshed")
+
+    assert len(list(wire.request_parts(hearts.study_of(stacks), None))) == 2
+    hearts.assert_identical(client.reconstruct(hearts.study_of(stacks), observer=Watcher()), clean)
+    assert events == ["contours", "register", "fit", "surface", "cycle", "meshed", "measure"]
+    with pytest.raises(InputError, match="no voxel has"):
+        client.reconstruct(hearts.study_of(stacks, labels=Labels(9)), observer=Observer())
+
+
+def test_it_describes_itself(client, address, reconstructor):
+    about = client.describe()
+    assert (about["bundle"], about["backend"], about["limits"]["phases"]) == (
+        reconstructor.bundle.identity,
+        "cpu",
+        512,
+    )
+    assert "no commercial use" in about["terms"]["segmenter"]
+    with channel_to(address) as channel:
+        served = ProtoReflectionDescriptorDatabase(channel)
+        assert {SERVICE, "grpc.health.v1.Health"} <= set(served.get_services())
+        assert served.FindFileContainingSymbol(SERVICE).service[0].method[0].name == "Reconstruct"
+
+
+def test_metrics_count_the_queue_and_the_stages(reconstructor, request_, caplog):
+    caplog.set_level(logging.INFO, "myofield")
+    with stub_of(reconstructor, metrics="127.0.0.1:0") as (_, stub):
+        stub.Reconstruct(request_)
+        text = (
+            build_opener(ProxyHandler({}))
+            .open(f"http://{caplog.records[0].details['address']}/metrics")
+            .read()
+            .decode()
+        )
+    assert 'myofield_calls_total{code="OK",method="Reconstruct"} 1.0' in text
+    assert 'myofield_stage_seconds_count{stage="fit"} 1.0' in text
+    assert "myofield_queue_seconds_count 1.0" in text
+
+
+def test_logs_are_json_with_ids_and_nothing_of_the_patient_and_sigterm_drains(from_dicom, request_):
+    own_id, files = str(uuid.uuid4()), [file.read_bytes() for file in from_dicom[0].iterdir()]
+    with (
+        server_process(stderr=subprocess.PIPE) as (address, process),
+        channel_to(address) as channel,
+    ):
+        stub = ReconstructionServiceStub(channel)
+        _, call = stub.Reconstruct.with_call(request_, metadata=[("x-request-id", own_id)])
+        assert dict(call.trailing_metadata())["x-request-id"] == own_id
+        mixed = pb.Study(dicom_instances=[files[0], files[1].replace(b"phantom", b"Doe^Ann")])
+        with pytest.raises(grpc.RpcError, match="2 patients"):
+            stub.Reconstruct(
+                pb.ReconstructRequest(study=mixed), metadata=[("x-request-id", "Doe^Ann")]
+            )
+        part = pb.ReconstructRequest(study=pb.Study(dicom_instances=files))
+        events = stub.ReconstructStream(iter([pb.ReconstructStreamRequest(part=part)]))
+        assert next(events).stage == "segment"
+        process.send_signal(signal.SIGTERM)
+        assert list(events)[-1].dicom_result.name == "measurements.dcm"
+        log = process.communicate()[1]
+    assert process.returncode == 0
+    lines = [json.loads(line) for line in log.splitlines()]
+    assert [line["code"] for line in lines] == ["OK", "INVALID_ARGUMENT", "OK"]
+    assert lines[0]["request_id"] == own_id
+    assert "Doe" not in log
+    assert "phantom" not in log
+
+
+def test_a_killed_replica_loses_no_call(stacks, clean):
+    with (
+        server_process() as (first, doomed),
+        server_process(stderr=subprocess.PIPE) as (second, other),
+    ):
+        with Client(f"ipv4:{first},{second}") as client, ThreadPoolExecutor(4) as threads:
+            calls = [threads.submit(client.reconstruct, hearts.study_of(stacks)) for _ in range(14)]
+            calls[3].result()
+            doomed.kill()
+            for call in calls:
+                hearts.assert_identical(call.result(), clean)
+        other.terminate()
+        assert 0 < other.communicate()[1].count('"OK"') < len(calls)
+
+
+def test_a_damaged_bundle_stops_the_server_from_starting(tmp_path):
+    folder = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "bundle")
+    with (folder / "ct_pcunet.onnx").open("r+b") as file:
+        file.seek(999_999)
+        file.write(b"damage")
+    serve = [
+        sys.executable,
+        "-m",
+        "myofield",
+        "serve",
+        "--listen=127.0.0.1:0",
+        f"--bundle={folder}",
+    ]
+    assert (
+        "differs from its hash"
+        in subprocess.run(serve, capture_output=True, text=True, timeout=60).stderr
+    )
