@@ -16,6 +16,7 @@ import numpy as np
 import typer
 
 import myofield
+from benchmarks.inputs import KINDS, structure_set
 from benchmarks.tables import print_table
 from myofield.bench.phantom import dicom_of, dicom_of_ct
 from myofield.contours import extract_contours
@@ -38,7 +39,7 @@ class Sample:
 def damaged(content: bytes, rng: np.random.Generator) -> bytes:
     for _ in range(rng.integers(1, 4)):
         # Headers, where most can go wrong, lie at the start.
-        at = int(rng.integers(max(1, min(len(content), rng.choice([360, 1200, 10**9])))))
+        at = int(rng.integers(max(1, min(len(content), rng.choice([360, 1200, 5000, 10**9])))))
         word, extreme = (own[rng.integers(len(own))] for own in (WORDS, EXTREMES))
         new, replaced = [
             (rng.bytes(1), 1),
@@ -91,7 +92,17 @@ def samples(engine: myofield.Reconstructor, folder: Path) -> dict[str, Sample]:
         return Sample({name: (folder / name).read_bytes()}, use)
 
     cine = dicom_of([myofield.Image(image.pixels[..., :3], image.voxel_to_patient)] * 2)
+    KINDS["DICOM Segmentations"](folder, False)
+    rings: dict[str, list] = {
+        name: [
+            (points.points_mm[(points.kinds == kind) & (points.slice_ids == k)], None)
+            for k in (3, 5, 7)
+        ]
+        for kind, name in enumerate(("endo", "epi"), 1)
+    }
     return {
+        "Segmentation": one("segmentation_000.dcm"),
+        "RT Structure Set": Sample(_encoded([structure_set(cine[0], rings)]), reconstruct),
         "NIfTI": one("a.nii"),
         "NIfTI, compressed": one("a.nii", compressed),
         "OBJ": one("a.obj"),

@@ -1,22 +1,58 @@
 """Every kind of input as files, small and large. All are generated."""
 
+import copy
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
+from pydicom.uid import RTStructureSetStorage, generate_uid
 
 from myofield import Image, Reconstructor, Study, read_study
+from myofield.arrays import Array
 from myofield.bench.phantom import dicom_of, dicom_of_ct, images_of
 from myofield.bench.studies import as_points, full_size_ct
 from myofield.contours import extract_contours
 from myofield.demo import DEMO_CT, DEMO_STUDY
 from myofield.write.dicom import dicom_results
+from myofield.write.dicom.heritage import item, reference
 from myofield.write.formats import write_guide_points, write_nifti
 from myofield_training.slicing import write_stacks
 
 Writer = Callable[[Path, bool], None]
 """Fills a folder with a study, large or not."""
+
+
+def structure_set(
+    source: Dataset, outlines: dict[str, list[tuple[Array, Dataset | None]]]
+) -> Dataset:
+    """`outlines` gives each ROI's name a list of points (N, 3), each with its image or None."""
+    made = item(
+        SOPClassUID=RTStructureSetStorage,
+        SOPInstanceUID=generate_uid(),
+        SeriesInstanceUID=generate_uid(),
+        StudyInstanceUID=source.StudyInstanceUID,
+        Modality="RTSTRUCT",
+        StructureSetROISequence=[
+            item(ROINumber=n, ROIName=name) for n, name in enumerate(outlines, 1)
+        ],
+        ROIContourSequence=[
+            item(
+                ReferencedROINumber=number,
+                ContourSequence=[
+                    item(
+                        ContourGeometricType="CLOSED_PLANAR",
+                        ContourData=points.round(4).ravel().tolist(),
+                        ContourImageSequence=[reference(image)] if image else [],
+                    )
+                    for points, image in own
+                ],
+            )
+            for number, own in enumerate(outlines.values(), 1)
+        ],
+    )
+    made.file_meta = copy.deepcopy(source.file_meta)
+    return made
 
 
 def _demo(large: bool) -> Study:

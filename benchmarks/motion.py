@@ -78,7 +78,7 @@ def completion(engine: Reconstructor, study: Study) -> Row:
     shown = replace(shown, motion_codes=pca_codes(priors, shown.tau, known.tau, known.motion_codes))
 
     def straight(es_phase: int | None) -> Array:
-        return np.interp(np.arange(count), [0, es_phase, count], true_ml[[0, es, 0]])
+        return np.interp(np.arange(count), [0, es_phase or 0, count], true_ml[[0, es, 0]])
 
     curves = {
         "myofield": plain.report.cavity_ml,

@@ -6,12 +6,12 @@ import subprocess
 
 import numpy as np
 import pytest
-from pydicom.uid import EnhancedMRImageStorage, RTStructureSetStorage, generate_uid
+from pydicom.uid import EnhancedMRImageStorage, generate_uid
 from scipy.spatial.transform import Rotation
 
 from myofield import Image, Phase, Study
 from myofield.bench.phantom import images_of
-from myofield.write.dicom.heritage import item, reference
+from myofield.write.dicom.heritage import item
 
 TO_PATIENT = np.eye(4)
 """From a generated heart's frame to where a heart lies."""
@@ -68,36 +68,6 @@ def enhanced(datasets):
     ]
     del made.PixelSpacing, made.ImagePositionPatient, made.ImageOrientationPatient, made.TriggerTime
     set_pixels(made, np.stack([own.pixel_array for own in datasets]))
-    return made
-
-
-def structure_set(source, outlines):
-    """`outlines` gives each ROI's name a list of points (N, 3), each with its image or None."""
-    made = item(
-        SOPClassUID=RTStructureSetStorage,
-        SOPInstanceUID=generate_uid(),
-        SeriesInstanceUID=generate_uid(),
-        StudyInstanceUID=source.StudyInstanceUID,
-        Modality="RTSTRUCT",
-        StructureSetROISequence=[
-            item(ROINumber=n, ROIName=name) for n, name in enumerate(outlines, 1)
-        ],
-        ROIContourSequence=[
-            item(
-                ReferencedROINumber=number,
-                ContourSequence=[
-                    item(
-                        ContourGeometricType="CLOSED_PLANAR",
-                        ContourData=points.round(4).ravel().tolist(),
-                        ContourImageSequence=[reference(image)] if image else [],
-                    )
-                    for points, image in own
-                ],
-            )
-            for number, own in enumerate(outlines.values(), 1)
-        ],
-    )
-    made.file_meta = copy.deepcopy(source.file_meta)
     return made
 
 

@@ -11,6 +11,7 @@ import pytest
 import trimesh
 
 from benchmarks import metrics
+from benchmarks.inputs import structure_set
 from myofield import InputError, read_study, write_reconstruction
 from myofield.bench.phantom import dicom_of
 from myofield.messages import read
@@ -138,7 +139,7 @@ def test_a_structure_set_replaces_the_images(reconstructor, stacks, tmp_path, na
         names[0]: outlines(datasets, 0, 1),
         names[1]: outlines(datasets, 0, 0) + outlines(datasets, 1, 0),
     }
-    scans.saved([*datasets, scans.structure_set(datasets[0], drawn)], tmp_path)
+    scans.saved([*datasets(datasets[0], drawn)], tmp_path)
     result = reconstructor.reconstruct(read_study(tmp_path))
     assert not result.contours
     assert result.report.cavity_ml == pytest.approx(hearts.cavity_ml(hearts.ed_and_es()), abs=3)
@@ -150,7 +151,7 @@ def test_two_phases_in_one_object_need_their_images(stacks, tmp_path):
     datasets = dicom_of(scans.oblique_images(stacks))
     drawn = {"endo": outlines(datasets, 0, 0) + outlines(datasets, 1, 0)}
     with pytest.raises(InputError, match="drawn twice"):
-        read_study(scans.saved([scans.structure_set(datasets[0], drawn)], tmp_path))
+        read_study(scans.saved([structure_set(datasets[0], drawn)], tmp_path))
 
 
 def test_dicom_in_and_out_as_bytes_over_grpc(address, from_dicom):

@@ -34,7 +34,10 @@ def crossed(u: Array, v: Array) -> Array:
 
 
 def read_only(values: Any, dtype: Any = None) -> Array:
-    """A copy on the host that cannot be changed."""
-    array = np.array(values, dtype=dtype)
+    """A copy on the host that cannot be changed. A view of bytes already cannot, and stays."""
+    owner = values
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    array = np.array(values, dtype=dtype, copy=None if isinstance(owner, bytes) else True)
     array.flags.writeable = False
     return array

@@ -1,5 +1,6 @@
 """A study: what goes in. All geometry is in DICOM patient coordinates (LPS, mm)."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
@@ -99,6 +100,13 @@ class Image:
             raise InputError("an image's pixels must be real and finite")
         object.__setattr__(self, "pixels", read_only(pixels, kind))
         object.__setattr__(self, "voxel_to_patient", affine)
+
+    def as_stored(self) -> "Image":
+        """The same voxels with the slowest axis in memory first, and no copy."""
+        order, turned = np.argsort(np.negative(self.pixels.strides), kind="stable"), copy(self)
+        object.__setattr__(turned, "pixels", self.pixels.transpose(order))
+        object.__setattr__(turned, "voxel_to_patient", self.voxel_to_patient[:, [*order, 3]])
+        return turned
 
 
 @dataclass(frozen=True, eq=False)

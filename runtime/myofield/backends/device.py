@@ -1,5 +1,7 @@
 """What the GPU backends share: CuPy arrays on one stream of the first visible GPU."""
 
+import ctypes
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +15,10 @@ from myofield.errors import BackendError
 
 def missing_gpu() -> str | None:
     """Why no GPU can be used, if none can."""
+    try:
+        ctypes.CDLL("nvcuda" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:  # known at once, where CuPy would take most of a second to import
+        return "there is no NVIDIA driver"
     try:
         import cupy
 

@@ -52,7 +52,7 @@ def images_of(stacks: Sequence[LabelMap]) -> list[Image]:
 
 
 def _uid(*parts: object) -> str:
-    return generate_uid(entropy_srcs=["myofield phantom", *map(str, parts)])
+    return generate_uid(entropy_srcs=["myofield phantom", str(parts)])
 
 
 def _instance(image: Image, k: int, number: int, pixels: Array, **attributes: object) -> Dataset:
@@ -103,7 +103,7 @@ def dicom_of_ct(scan: Image) -> list[Dataset]:
             scan,
             k,
             k + 1,
-            (scan.pixels[..., k].clip(AIR_HU) - AIR_HU).astype(np.uint16),
+            (scan.pixels[..., k].astype(int).clip(AIR_HU) - AIR_HU).astype(np.uint16),
             SOPClassUID=CTImageStorage,
             SOPInstanceUID=_uid("CT", k),
             Modality="CT",

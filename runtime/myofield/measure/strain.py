@@ -85,7 +85,8 @@ def measure_deformation(
     # The two directions at ED, each as a sum of its triangle's edges, which carry it from there.
     first, second = edges(slice(ed_phase, ed_phase + 1))
     normal = crossed(first, second)
-    around = unit(crossed(backend.to_device(axis[:, None, None]), normal))
+    # At the very apex every direction is as good as another, and the first edge decides.
+    around = unit(crossed(backend.to_device(axis[:, None, None]), normal) + 1e-3 * first)
     duals = crossed(second, normal), crossed(normal, first)
     shares = [
         [dot(direction, dual) / dot(normal, normal) for dual in duals]

@@ -61,7 +61,7 @@ def _rows(file: Path) -> Array:
             ) from error
     if not rows:
         raise InputError(f"{file} holds no left-ventricular guide points as UTF-8 text")
-    return np.array(rows)
+    return np.array(rows, float)
 
 
 def _frames(table: Array) -> list[Array]:

@@ -18,6 +18,7 @@ MM_PER_UNIT = {1: 1000.0, 3: 0.001}
 """By NIfTI's code for the unit of length: metres and microns. Any other is taken as mm."""
 SAME_VIEW_COSINE = 0.999
 FEWEST_GREYS = 20
+SAMPLED_VOXELS = 1_000_000
 LEAST_CHANGE_IN_IMAGES = 0.3
 """The share of voxels that differ from their neighbour. In a label map only edges do."""
 LUNG_HU = -400
@@ -47,6 +48,8 @@ def _is_image(volume: Array) -> bool:
     rows = np.moveaxis(volume, int(np.argmax(volume.shape[:3])), 0)[
         ..., :: volume.shape[3] // 3 + 1
     ]
+    step = round((rows.size / SAMPLED_VOXELS) ** 0.5) or 1
+    rows = rows[:, ::step, ::step]
     pairs = np.stack([rows[:-1:4], rows[1::4]])
     if pairs.dtype.kind == "f" and (np.abs(pairs - pairs.round()) < LABEL_ROUNDING).all():
         pairs = pairs.round()

@@ -24,7 +24,9 @@ SETTINGS = (
 
 def _sent(study: Study) -> list[Phase]:
     """Without images that what was drawn replaces."""
-    return [p if study.needs_segmenting else replace(p, images=(), ct=None) for p in study.phases]
+    if study.needs_segmenting:
+        return [replace(phase, ct=phase.ct and phase.ct.as_stored()) for phase in study.phases]
+    return [replace(phase, images=(), ct=None) for phase in study.phases]
 
 
 def study_bytes(study: Study) -> int:

@@ -55,7 +55,7 @@ def _predict(
 def segment_ct(backend: Backend, bundle: Bundle, study: Study) -> SegmentedCt:
     side = bundle.vectors["ct_locate"]["volumes"].shape[2]
     shape = bundle.vectors["ct_pcunet"]["volumes"].shape[2:]
-    scans = {index: phase.ct for index, phase in enumerate(study.phases) if phase.ct}
+    scans = {index: phase.ct.as_stored() for index, phase in enumerate(study.phases) if phase.ct}
     for scan in scans.values():
         if (mm := np.linalg.norm(scan.voxel_to_patient[:3, :3], axis=0).max()) > THICKEST_SLICE_MM:
             raise InputError(
