@@ -1,10 +1,11 @@
 """Many clients at once, with good calls and bad, against one server. Linux only."""
 
-import threading
+import multiprocessing
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
+from threading import Event
 
 import grpc
 import numpy as np
@@ -71,6 +72,22 @@ def _resident_mb(process: int) -> float:
     )
 
 
+def _watch(
+    address: str, process: int, ready: Event, done: Event
+) -> tuple[list[float], list[float]]:
+    """The times of health checks in ms, and the server's memory at each."""
+    waits_ms, memory_mb, request = [], [], health_pb2.HealthCheckRequest()
+    with grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel:
+        (stub := health_pb2_grpc.HealthStub(channel)).Check(request, TIMEOUT_S)
+        ready.set()
+        while not done.wait(0.05):
+            start = time.perf_counter()
+            stub.Check(request, TIMEOUT_S)
+            waits_ms.append(1000 * (time.perf_counter() - start))
+            memory_mb.append(_resident_mb(process))
+    return waits_ms, memory_mb
+
+
 def soak(calls: int, clients: int) -> tuple[Counter[tuple[str, str]], Row]:
     """How often each kind of call had each outcome; and the server's memory and health."""
     requests, options = _requests(), [*CHANNEL_OPTIONS, ("grpc.use_local_subchannel_pool", 1)]
@@ -99,22 +116,18 @@ def soak(calls: int, clients: int) -> tuple[Counter[tuple[str, str]], Row]:
                     return kind, call.code().name
                 return kind, "right" if _answer(call.result()) == serial[which] else "wrong"
 
-        done, waits_ms, memory_mb = threading.Event(), [], []
-
-        def watch() -> None:
-            while not done.wait(0.05):
-                start = time.perf_counter()
-                health_pb2_grpc.HealthStub(shared).Check(health_pb2.HealthCheckRequest(), TIMEOUT_S)
-                waits_ms.append(1000 * (time.perf_counter() - start))
-                memory_mb.append(_resident_mb(process.pid))
-
-        with ThreadPoolExecutor(1) as watcher, ThreadPoolExecutor(clients) as threads:
-            watching = watcher.submit(watch)
+        # In a process of its own, so that its times are not the clients' waits for the interpreter.
+        spawn = multiprocessing.get_context("spawn")
+        with spawn.Manager() as manager, ProcessPoolExecutor(1, spawn) as watcher:
+            ready, done = manager.Event(), manager.Event()
+            watching = watcher.submit(_watch, address, process.pid, ready, done)
             try:
-                outcomes = Counter(threads.map(one, range(calls)))
+                ready.wait(TIMEOUT_S)
+                with ThreadPoolExecutor(clients) as threads:
+                    outcomes = Counter(threads.map(one, range(calls)))
             finally:
                 done.set()
-            watching.result()
+            waits_ms, memory_mb = watching.result()
     parts = np.array_split(memory_mb, round(1 / WARM_UP_SHARE))
     return outcomes, {
         "memory after warm-up, MB": float(np.median(parts[1])),

@@ -135,6 +135,11 @@ def test_an_unusable_scan_is_refused_with_its_cause(reconstructor, scan, change,
         reconstructor.reconstruct(study_of(change(scan)))
 
 
+def test_one_moment_given_twice_is_no_beat(reconstructor, scan):
+    with pytest.raises(InputError, match="both systole and diastole"):
+        reconstructor.reconstruct(study_of(scan, scan))
+
+
 def test_a_cloud_or_an_image_that_contradicts_the_mask_is_refused(scan, result):
     (found,) = result.ct
     with pytest.raises(InputError, match="disagree"):

@@ -99,6 +99,22 @@ def test_what_is_ambiguous_is_refused(datasets, tmp_path, change, cause):
         read_study(saved(change(datasets), tmp_path))
 
 
+@pytest.mark.parametrize(
+    "marks",
+    [
+        [{"SeriesDescription": f"{p} %"} for p in (70, 75, 80)],
+        [{"SeriesDescription": f"ASIR {p}%"} for p in (30, 50)],
+        [{"TriggerTime": ms} for ms in (300, 350, 400)],
+    ],
+)
+def test_phases_that_hold_no_whole_beat_give_one(datasets, tmp_path, marks):
+    study = read_study(saved([d for mark in marks for d in copies(datasets, **mark)], tmp_path))
+    assert len(study.phases) == 1
+    assert (
+        sum("systole and diastole" in own.reason for own in study.source.series) == len(marks) - 1
+    )
+
+
 def test_results_join_the_ct_study(reconstructor, tmp_path):
     as_nifti = read_study(DEMO_CT)
     result = reconstructor.reconstruct(

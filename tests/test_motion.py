@@ -135,6 +135,12 @@ def test_any_phases_complete_the_cycle_and_keep_their_fit(reconstructor, kept):
     hearts.assert_like(with_gaps, whole)
 
 
+def test_a_cycle_that_misses_the_r_wave_says_so(reconstructor, stacks):
+    report = reconstructor.reconstruct(hearts.study_of(stacks, cycle_fractions=(0.75, 0.35))).report
+    assert any("R wave" in warning for warning in report.warnings)
+    assert report.cycle_fractions == pytest.approx((0, 0.6))
+
+
 @pytest.mark.parametrize("times", [(0, 0), (0.5,), (0, 1.2), (0, np.nan)])
 def test_impossible_times_are_refused(stacks, times):
     with pytest.raises(InputError, match="time"):

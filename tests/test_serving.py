@@ -149,6 +149,11 @@ def test_an_upload_past_the_byte_limit_is_refused_and_forgotten(
         assert stub.Reconstruct(request_).report.edv_ml > 0
 
 
+def test_a_compressed_message_is_never_inflated(stub, request_):
+    call = stub.Reconstruct.future(request_, compression=grpc.Compression.Gzip)
+    assert call.code() == grpc.StatusCode.UNIMPLEMENTED
+
+
 @pytest.mark.parametrize("how", ["cancel", "deadline", "disconnect", "stream"])
 def test_work_stops_when_nobody_waits(reconstructor, held, request_, how):
     with serving(reconstructor, warm_up=False, queue=0) as address, channel_to(address) as channel:

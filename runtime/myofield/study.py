@@ -70,11 +70,15 @@ def check_size(
             raise InputError(f"the study has {count:,} {name}; the limit is {limit:,}")
 
 
+def check_sides(shape: tuple[int, ...], what: str) -> None:
+    if max(shape, default=0) > MOST_SLICES:
+        raise InputError(f"{what} has the shape {shape}; the limit is {MOST_SLICES} a side")
+
+
 def _grid_matrix(shape: tuple[int, ...], voxel_to_patient: Array, what: str) -> Array:
     if len(shape) != 3 or 0 in shape:
         raise InputError(f"{what} needs three axes, not the shape {shape}")
-    if max(shape) > MOST_SLICES:
-        raise InputError(f"{what} has the shape {shape}; the limit is {MOST_SLICES} a side")
+    check_sides(shape, what)
     if np.shape(voxel_to_patient) != (4, 4):
         raise InputError(f"{what} needs a 4 x 4 matrix, not the shape {np.shape(voxel_to_patient)}")
     affine = _coordinates(np.asarray(voxel_to_patient), f"{what}'s matrix", np.float64)
@@ -268,7 +272,7 @@ class Study:
     right_ventricle_mm: Array | None = None
     """(3,), a point in it, opposite the middle of the septum. It places the AHA segments."""
     cycle_fractions: tuple[float, ...] | None = None
-    """When each phase was acquired, from 0 to 1, if they are not evenly spaced."""
+    """Each phase's time from the R wave, from 0 up to 1, if they are not evenly spaced."""
     subject: Subject = Subject()
     unoriented: bool = False
     """Whether the coordinates may be a mirror image of the patient. Set by the NIfTI reader."""

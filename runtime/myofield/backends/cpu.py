@@ -14,13 +14,25 @@ from threadpoolctl import ThreadpoolController
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend, Item, Result
-from myofield.bundle import Bundle
+from myofield.bundle import GRAPHS, Bundle
 from myofield.cancellation import checkpoint, in_turn, interruptible
 
 MOST_THREADS = 8
 """Beyond this the threads wait for the interpreter's lock."""
 
 _ONE_STUDY_AT_A_TIME = threading.Lock()
+
+
+def _open_session(bundle: Bundle, graph: str) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # it would keep a plan for every size it has seen
+    # A server that has seen one CT scan would otherwise hold its scratch for ever.
+    options.enable_cpu_mem_arena = "volumes" not in GRAPHS[graph].inputs
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(
+        bundle.graphs[graph], options, providers=["CPUExecutionProvider"]
+    )
 
 
 class CpuBackend(Backend):
@@ -36,15 +48,7 @@ class CpuBackend(Backend):
 
     def __init__(self, bundle: Bundle) -> None:
         onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # it would keep a plan for every size it has seen
-        options.log_severity_level = 3
-        self.session = cache(
-            lambda graph: onnxruntime.InferenceSession(
-                bundle.graphs[graph], options, providers=["CPUExecutionProvider"]
-            )
-        )
+        self.session = cache(lambda graph: _open_session(bundle, graph))
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         self._threads = ThreadPoolExecutor(min(cores or 1, MOST_THREADS))
         self._libraries = ThreadpoolController()

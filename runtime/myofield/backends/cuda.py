@@ -58,6 +58,8 @@ class CudaBackend(DeviceBackend):
 
     def __init__(self, bundle: Bundle) -> None:
         super().__init__()
+        if PROVIDER not in onnxruntime.get_available_providers():
+            raise BackendError("the cuda backend cannot run here: it needs onnxruntime-gpu")
         onnxruntime.disable_telemetry_events()
         onnxruntime.preload_dlls()
         self._bundle = bundle

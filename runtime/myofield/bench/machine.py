@@ -48,7 +48,11 @@ def _processor() -> str:
 
 
 def describe_machine() -> dict[str, str]:
-    versions = {d.name: d.version for d in metadata.distributions() if d.name.startswith(LIBRARIES)}
+    versions = {
+        d.name: metadata.version(d.name)
+        for d in metadata.distributions()
+        if d.name.startswith(LIBRARIES)
+    }
     return {
         "processor": f"{_processor()}, {os.cpu_count()} cores",
         "GPU and driver": "; ".join(_nvidia_smi("name,driver_version")) or "none",

@@ -1,5 +1,6 @@
 """Commands that run, measure and prepare a server."""
 
+import gc
 import json
 import logging
 import signal
@@ -53,6 +54,7 @@ def serve(
     with serving(
         engine, listen, allow_remote=allow_remote, tls=tls, metrics=metrics, queue=queue
     ) as address:
+        gc.freeze()  # or each full collection would stop every thread for a tenth of a second
         typer.echo(f"Listening on {address} with the {engine.backend.name} backend")
         while not stop.wait(0.1):  # Windows delivers no signal to an endless wait
             pass

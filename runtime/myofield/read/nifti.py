@@ -11,7 +11,7 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.errors import InputError
 from myofield.slices import slice_normal
-from myofield.study import LABEL_ROUNDING, Image, LabelMap, Phase, Study, check_size
+from myofield.study import LABEL_ROUNDING, Image, LabelMap, Phase, Study, check_sides, check_size
 
 RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}
@@ -100,6 +100,7 @@ def _load(files: list[Path]) -> Iterator[tuple[Path, list[Grid], bool]]:
             image: Any = nibabel.load(file)
             voxels += math.prod(image.shape)
             check_size(voxels=voxels, phases=math.prod(image.shape[3:]))
+            check_sides(image.shape[:3], "it")
             yield file, _frames(image), _voxel_to_patient(image.header)[1]
         except (InputError, *damage) as error:
             raise InputError(f"{file}: {error}") from error

@@ -19,6 +19,8 @@ OPEN_TAPER = 0.7
 """A last contour wider than this share of the widest is not near the apex."""
 TUBE_TAPER = 0.97
 WIDE_SPACING_MM = 13
+NEAR_R_WAVE = 0.12
+"""Of the cycle. Earlier than that, the atrium has not yet filled the ventricle."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,9 @@ def register(study: Study, contours: Contours) -> Registration:
         note = ["The epicardium is not drawn at ED, so the mass comes from other phases."]
     else:
         note = []
+    from_r_wave = np.minimum(timing.times, 1 - timing.times)[timing.observed].min()
+    if study.cycle_fractions and timing.es_phase is not None and from_r_wave > NEAR_R_WAVE:
+        note.append("No phase lies near the R wave, so the true EDV and EF are larger than these.")
     pose = _ed_pose(contours, stack, timing.ed_phase, at_ed)
     return Registration(
         pose, stack, timing, ends, (*_warnings(study, contours, stack, timing, at_ed), *note)

@@ -33,6 +33,8 @@ OPTIONS = [
     ("grpc.max_receive_message_length", MOST_MESSAGE_BYTES),
     # Linux would otherwise let a second server share the port, and take some of the calls.
     ("grpc.so_reuseport", 0),
+    # A compressed message could be inflated before its size was known.
+    ("grpc.compression_enabled_algorithms_bitset", 1),
     # A client that has vanished must not keep its place in the queue.
     ("grpc.keepalive_time_ms", 30_000),
 ]

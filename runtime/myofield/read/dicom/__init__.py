@@ -8,7 +8,8 @@ from pydicom.uid import RTStructureSetStorage, SegmentationStorage
 
 from myofield.errors import InputError
 from myofield.read.dicom.cine import Cine, find_cine
-from myofield.read.dicom.ct import find_ct, read_scans
+from myofield.read.dicom.ct import find_ct
+from myofield.read.dicom.ct_pixels import read_scans
 from myofield.read.dicom.frames import brightness, check_pixel_count, frames_of
 from myofield.read.dicom.instances import read_instances, reading
 from myofield.read.dicom.loops import find_loops

@@ -8,16 +8,18 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.errors import InputError
-from myofield.read.dicom.frames import attribute, check_pixel_count, normal_of, stored_values
-from myofield.read.dicom.instances import name_of, reading
+from myofield.read.dicom.frames import attribute, normal_of
+from myofield.read.dicom.instances import name_of
+from myofield.read.dicom.subject import read_subject
 from myofield.sources import Frame
-from myofield.study import Image, check_size
+from myofield.study import check_size
 
 LEAST_CT_SLICES = 12
 """Fewer are a localiser, a bolus tracker or key images."""
 SAME_PLACE_MM = 0.02
-WIDEST_GAP_MM = 6.0
-"""Up to this, missing slices are bridged."""
+SYSTOLE, DIASTOLE = (0.25, 0.55), (0.65, 0.12)
+"""Of the cycle: where the smallest and the largest cavity may be seen."""
+PARTIAL_CYCLE = "its phase repeats another, or the phases do not hold both systole and diastole"
 NOT_HOUNSFIELD = {
     "LOCALIZER",
     "MIP",
@@ -144,6 +146,24 @@ def _described(volumes: list[Volume]) -> str:
     )
 
 
+def _one_cycle(volumes: list[Volume]) -> tuple[list[Volume], list[float] | None]:
+    """With their times, if known. Phases that show no whole beat give just the one nearest ED."""
+    if len(volumes) < 2 or not volumes[0].moment or volumes[0].moment[0] == "rank":
+        return volumes, None
+    times = np.array([volume.moment[1] for volume in volumes if volume.moment])
+    if volumes[0].moment[0] == "%":
+        times /= 100
+    elif bpm := read_subject(volumes[0].frames[:1], volumes[0].frames[0].dataset).heart_rate_bpm:
+        times *= bpm / 60_000
+    else:  # a whole cycle if it starts at the R wave, and else part of a usual one
+        times /= 2 * times[-1] - times[-2] if 0 <= times[0] < 100 else 1000
+    times = times[times < times[0] + 0.999] % 1  # 100 % is 0 % again
+    in_systole = (times >= SYSTOLE[0]) & (times <= SYSTOLE[1])
+    if in_systole.any() and ((times >= DIASTOLE[0]) | (times <= DIASTOLE[1])).any():
+        return volumes[: len(times)], times.tolist()
+    return [volumes[int(np.minimum(1 - times, 3 * times).argmin())]], None
+
+
 def find_ct(frames: list[Frame]) -> CtStudy | None:
     """Of several, one that names a contrast agent; then the most phases; then the thinnest."""
 
@@ -161,53 +181,8 @@ def find_ct(frames: list[Frame]) -> CtStudy | None:
         tied = _described([volume for own in best for volume in own])
         raise InputError(f"several CT series are equally fit ({tied}): give the files of one")
     check_size(phases=len(moments))
-    fractions = [m[1] / 100 for m in moments if m and m[0] == "%"]
-    if fractions and fractions[-1] - fractions[0] >= 1:  # 100 % is 0 % again
-        kept = sum(own < fractions[0] + 1 for own in fractions)
-        best[0], fractions = best[0][:kept], fractions[:kept]
+    volumes, fractions = _one_cycle(best[0])
     reason = "another CT series has contrast, more phases or finer voxels"
     unused = {v.frames[0].dataset.SeriesInstanceUID: reason for own in found for v in own}
-    return CtStudy(best[0], [own % 1 for own in fractions] or None, unused)
-
-
-def _hounsfield(frame: Frame) -> Array:
-    values, dataset = stored_values(frame), frame.dataset
-    with reading(name_of(dataset)):
-        slope, intercept = (
-            attribute(dataset, frame.number, "PixelValueTransformationSequence", f"Rescale{name}")
-            for name in ("Slope", "Intercept")
-        )
-        values = values * np.float32(slope or 1) + np.float32(intercept or 0)
-    return np.rint(values.clip(-32768, 32767, out=values), out=values)
-
-
-def _scan(volume: Volume) -> Image:
-    """On evenly spaced slices. A tilted gantry shears the grid, which the matrix holds."""
-    frames, heights = volume.frames, volume.heights_mm
-    origins = np.array([frame.voxel_to_patient[:3, 3] for frame in frames])
-    along = (heights - heights[0]) / np.ptp(heights)
-    astray_mm = np.abs(origins[0] + np.outer(along, origins[-1] - origins[0]) - origins).max()
-    if (gap_mm := np.diff(heights).max()) > WIDEST_GAP_MM or astray_mm > 0.5:
-        cause = f"a gap of {gap_mm:.1f} mm" if astray_mm <= 0.5 else "slices that do not line up"
-        raise InputError(f"the CT series of {name_of(frames[0].dataset)} has {cause}")
-    count = round(np.ptp(heights) / volume.spacing_mm) + 1
-    check_size(voxels=count * frames[0].shape[0] * frames[0].shape[1])
-    values = np.empty((count, *frames[0].shape), np.int16)
-    for k, position in enumerate(
-        np.interp(np.linspace(0, 1, count), along, np.arange(len(frames)))
-    ):
-        if abs(position - round(position)) < 0.05:
-            values[k] = _hounsfield(frames[round(position)])
-        else:
-            below, share = int(position), position % 1
-            values[k] = (1 - share) * _hounsfield(frames[below]) + share * _hounsfield(
-                frames[below + 1]
-            )
-    matrix = frames[0].voxel_to_patient.copy()
-    matrix[:3, 2] = (origins[-1] - origins[0]) / (count - 1)
-    return Image(np.moveaxis(values, 0, 2), matrix)
-
-
-def read_scans(study: CtStudy) -> list[Image]:
-    check_pixel_count([frame for volume in study.volumes for frame in volume.frames])
-    return [_scan(volume) for volume in study.volumes]
+    unused |= {v.frames[0].dataset.SeriesInstanceUID: PARTIAL_CYCLE for v in best[0]}
+    return CtStudy(volumes, fractions, unused)

@@ -10,7 +10,7 @@ from pydicom.pixels import get_decoder, pixel_array
 from myofield.arrays import Array
 from myofield.read.dicom.instances import name_of, reading
 from myofield.sources import Frame
-from myofield.study import check_size
+from myofield.study import check_sides, check_size
 
 USUAL_THICKNESS_MM = 8.0
 DECODERS = {
@@ -70,6 +70,8 @@ def normal_of(frame: Frame) -> Array:
 
 def check_pixel_count(frames: Sequence[Frame]) -> None:
     check_size(voxels=sum(frame.shape[0] * frame.shape[1] for frame in frames))
+    for shape in {frame.shape for frame in frames}:
+        check_sides(shape, "an image")
 
 
 def stored_values(frame: Frame) -> Array:

@@ -15,7 +15,7 @@ from myofield.reconstruction import CtPrediction
 from myofield.segment.ct.edges import match_cloud
 from myofield.segment.ct.resampling import resampled
 from myofield.segment.ct.search import Location, candidates, locate
-from myofield.segment.ct.vetting import check_cloud, check_image
+from myofield.segment.ct.vetting import check_beating, check_cloud, check_image
 from myofield.study import Image, LabelMap, Labels, Phase, PointSet, Study
 
 THICKEST_SLICE_MM = 5.5
@@ -71,6 +71,7 @@ def segment_ct(backend: Backend, bundle: Bundle, study: Study) -> SegmentedCt:
             raise InputError(f"phase {phase}: " * (len(study.phases) > 1) + str(error)) from None
 
     locations, predictions, clouds = zip(*backend.map(one, list(scans)), strict=True)
+    check_beating([own.mask for own in predictions])
     masks = {own.phase: (own.mask,) for own in predictions}
     right_mm = max(locations, key=lambda location: location.weight).right_ventricle_mm
     drawn = study.stating(
