@@ -1,6 +1,5 @@
 """Commands that run, measure and prepare a server."""
 
-import gc
 import json
 import logging
 import signal
@@ -39,9 +38,11 @@ def serve(
     engines: options.Engines = None,
 ) -> None:
     """Serve myofield.v1.ReconstructionService until interrupted. With --tls-ca, TLS is mutual."""
+    from myofield.service import process
     from myofield.service.records import JsonLines
     from myofield.service.server import serving
 
+    process.steady_the_heap()
     (handler := logging.StreamHandler()).setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
@@ -54,7 +55,7 @@ def serve(
     with serving(
         engine, listen, allow_remote=allow_remote, tls=tls, metrics=metrics, queue=queue
     ) as address:
-        gc.freeze()  # or each full collection would stop every thread for a tenth of a second
+        process.stay_responsive()
         typer.echo(f"Listening on {address} with the {engine.backend.name} backend")
         while not stop.wait(0.1):  # Windows delivers no signal to an endless wait
             pass
