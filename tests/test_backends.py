@@ -1,6 +1,7 @@
 """One contract for every backend."""
 
 import dataclasses
+import json
 import shutil
 from functools import partial
 from importlib.util import find_spec
@@ -120,6 +121,18 @@ def test_onnx_runtime_does_not_fall_back_to_the_processor(bundle):
         pytest.skip("there is a GPU")
     with pytest.raises(Exception, match="CUDA"):
         open_session(bundle.graphs["shape"], stream=0)
+
+
+def test_a_bundle_from_before_ct_opens(tmp_path, stacks, clean):
+    folder = shutil.copytree(
+        DEFAULT_BUNDLE, tmp_path / "bundle", ignore=lambda *_: ["ct_locate.onnx", "ct_pcunet.onnx"]
+    )
+    manifest = json.loads((folder / "manifest.json").read_text())
+    del manifest["ct"]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    earlier = Reconstructor(bundle=folder, backend="cpu")
+    assert earlier.reconstruct(hearts.study_of(stacks)).report.edv_ml == clean.report.edv_ml
+    assert earlier.mesh(clean.model).report.edv_ml == clean.report.edv_ml
 
 
 @pytest.mark.parametrize("name", ["motion.onnx", "shape.half.onnx", "priors.npz", "manifest.json"])

@@ -149,6 +149,19 @@ def test_an_upload_past_the_byte_limit_is_refused_and_forgotten(
         assert stub.Reconstruct(request_).report.edv_ml > 0
 
 
+def test_a_call_that_gives_up_waiting_frees_its_place(reconstructor, held, request_, caplog):
+    caplog.set_level(logging.INFO, "myofield")
+    with stub_of(reconstructor, queue=1) as (_, stub):
+        calls = [stub.Reconstruct.future(request_) for _ in range(2)]
+        assert all(held.started.acquire(timeout=60) for _ in calls)
+        assert stub.Reconstruct.future(request_, timeout=1).code().name == "DEADLINE_EXCEEDED"
+        eventually(lambda: caplog.records)
+        assert caplog.records[0].details["code"] in ("CANCELLED", "DEADLINE_EXCEEDED")
+        calls.append(stub.Reconstruct.future(request_))
+        held.release.set()
+        assert [call.code().name for call in calls] == ["OK"] * 3
+
+
 def test_a_compressed_message_is_never_inflated(stub, request_):
     call = stub.Reconstruct.future(request_, compression=grpc.Compression.Gzip)
     assert call.code() == grpc.StatusCode.UNIMPLEMENTED

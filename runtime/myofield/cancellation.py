@@ -16,6 +16,10 @@ class Cancellation:
         self._interrupts: set[Callable[[], object]] = set()
         self._lock = threading.Lock()
 
+    def check(self) -> None:
+        if self.requested:
+            raise Cancelled
+
     def cancel(self) -> None:
         with self._lock:
             self.requested = True
@@ -37,20 +41,19 @@ class Cancellation:
         with self._lock:
             self._interrupts.add(interrupt)
         try:
-            checkpoint()
+            self.check()
             yield
         finally:
             with self._lock:
                 self._interrupts.remove(interrupt)
-            checkpoint()
+            self.check()
 
 
 _current = ContextVar("cancellation", default=Cancellation())  # noqa: B039
 
 
 def checkpoint() -> None:
-    if _current.get().requested:
-        raise Cancelled
+    _current.get().check()
 
 
 def interruptible(interrupt: Callable[[], object]) -> AbstractContextManager[None]:

@@ -5,8 +5,8 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.ed_space import ES_TAU
 from myofield.errors import InputError
+from myofield.limits import MOST_PHASES
 from myofield.model import Cycle
-from myofield.study import MOST_PHASES
 
 RESTING_BPM = 63
 USUAL_BEAT = np.array(

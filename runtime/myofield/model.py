@@ -6,7 +6,8 @@ import numpy as np
 
 from myofield.arrays import Array, read_only
 from myofield.errors import InputError
-from myofield.study import FARTHEST_MM, Subject, check_size
+from myofield.limits import check_size
+from myofield.study import FARTHEST_MM, Subject
 
 LARGEST_CODE = 1e3
 

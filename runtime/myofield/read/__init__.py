@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from myofield.errors import InputError
+from myofield.limits import check_size
 from myofield.read.guide_points import is_guide_points, read_guide_points
 from myofield.read.nifti import read_nifti
 from myofield.read.points import read_points
-from myofield.study import Labels, Plane, Study, Subject, check_size
+from myofield.study import Labels, Plane, Study, Subject
 
 DICOM_RESULTS = "dicom-results"
 """The folder that we write them to. They would replace the images that they came from."""

@@ -7,9 +7,10 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.errors import InputError
+from myofield.limits import check_size
 from myofield.read.points import check_file_size
 from myofield.slices import BEYOND_SEPTUM_MM
-from myofield.study import Phase, PointKind, PointSet, Study, check_size
+from myofield.study import Phase, PointKind, PointSet, Study
 
 KINDS = {
     "SAX_LV_ENDOCARDIAL": PointKind.ENDOCARDIUM,

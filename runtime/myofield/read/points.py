@@ -6,7 +6,8 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.errors import InputError
-from myofield.study import Phase, PointSet, Study, check_size
+from myofield.limits import check_size
+from myofield.study import Phase, PointSet, Study
 
 MOST_FILE_BYTES = 256 * 2**20
 

@@ -8,6 +8,7 @@ from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.crop_space import CAVITY, SIDE, WALL
 from myofield.errors import InputError
+from myofield.limits import check_size
 from myofield.segment.crops import Crop, classify
 from myofield.segment.rings import Ring, find_ring
 from myofield.segment.search import locate
@@ -20,7 +21,7 @@ from myofield.slices import (
     plane_axes,
     slice_axis,
 )
-from myofield.study import LabelMap, Labels, Phase, Study, check_size
+from myofield.study import LabelMap, Labels, Phase, Study
 
 LEAST_AGREEMENT = 0.8
 """The length of the mean of the slices' unit directions."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from myofield import study
+from myofield import limits
 from myofield.arrays import Array
 from myofield.cancellation import checkpoint
 from myofield.errors import InputError
@@ -138,13 +138,13 @@ QUEUED = {
 
 
 def description(engine: Reconstructor, server_limits: dict[str, int]) -> pb.DescribeResponse:
-    limits = {
-        "phases": study.MOST_PHASES,
-        "points": study.MOST_POINTS,
-        "voxels": study.MOST_VOXELS,
-        "voxels_a_side": study.MOST_SLICES,
-        "views": study.MOST_VIEWS,
-        "dicom_instances": study.MOST_INSTANCES,
+    of_a_study = {
+        "phases": limits.MOST_PHASES,
+        "points": limits.MOST_POINTS,
+        "voxels": limits.MOST_VOXELS,
+        "voxels_a_side": limits.MOST_SLICES,
+        "views": limits.MOST_VIEWS,
+        "dicom_instances": limits.MOST_INSTANCES,
         "tracked_points": MOST_TRACKED,
     }
     return pb.DescribeResponse(
@@ -154,5 +154,5 @@ def description(engine: Reconstructor, server_limits: dict[str, int]) -> pb.Desc
         networks=engine.bundle.networks,
         graphs=engine.bundle.graphs,
         terms=engine.bundle.terms,
-        limits=limits | server_limits,
+        limits=of_a_study | server_limits,
     )

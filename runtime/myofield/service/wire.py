@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from myofield.errors import InputError
+from myofield.limits import check_size
 from myofield.messages import fill, fill_fields, read_field
-from myofield.study import Phase, Study, check_size
+from myofield.study import Phase, Study
 from myofield.v1 import reconstruction_pb2 as pb
 
 PART_BYTES = 2**25

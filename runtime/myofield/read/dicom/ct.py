@@ -8,11 +8,11 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.errors import InputError
+from myofield.limits import check_size
 from myofield.read.dicom.frames import attribute, normal_of
 from myofield.read.dicom.instances import name_of
 from myofield.read.dicom.subject import read_subject
 from myofield.sources import Frame
-from myofield.study import check_size
 
 LEAST_CT_SLICES = 12
 """Fewer are a localiser, a bolus tracker or key images."""

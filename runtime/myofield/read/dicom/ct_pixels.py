@@ -6,11 +6,12 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.errors import InputError
+from myofield.limits import check_sides, check_size
 from myofield.read.dicom.ct import CtStudy, Volume
 from myofield.read.dicom.frames import attribute, stored_values
 from myofield.read.dicom.instances import name_of, reading
 from myofield.sources import Frame
-from myofield.study import Image, check_sides, check_size
+from myofield.study import Image
 
 WIDEST_GAP_MM = 6.0
 """Up to this, missing slices are bridged."""

@@ -16,7 +16,7 @@ from pydicom.uid import DeflatedExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from myofield.cancellation import checkpoint
 from myofield.errors import InputError
-from myofield.study import check_size
+from myofield.limits import check_size
 
 DEFERRED_BYTES = 4096
 """A file's larger values are read when they are used, which for most series is never."""
