@@ -48,7 +48,7 @@ def main(picture: Path = Path("docs/images/report.png"), seed: int = 4) -> None:
             page.fill("#phase", str(result.report.es_phase))
             page.select_option("#colour", "circumferential_percent")
             page.screenshot(
-                path=picture, full_page=True, clip={"x": 0, "y": 0, "width": 1290, "height": 985}
+                path=picture, full_page=True, clip={"x": 0, "y": 0, "width": 1290, "height": 958}
             )
 
 

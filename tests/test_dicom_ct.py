@@ -7,7 +7,7 @@ from myofield import Image, InputError, read_study, write_reconstruction
 from myofield.bench.phantom import dicom_of_ct
 from myofield.demo import DEMO_CT
 from tests import hearts
-from tests.scans import copies, errors_in, saved, set_pixels
+from tests.scans import copies, enhanced, errors_in, saved, set_pixels
 
 MATRIX = np.array([[0, 0.7, 0, -20], [0.7, 0, 0, 30], [0, 0, 2.5, 100], [0, 0, 0, 1.0]])
 RAMP = (np.indices((8, 6, 20)).T @ [1, 10, 40]).T.astype("i2") - 1000
@@ -36,6 +36,7 @@ def rescaled(datasets):
         lambda d: d[::-1],
         lambda d: d[:7] + d[8:],
         rescaled,
+        lambda d: [enhanced(copies(d, TriggerTime=0))],
         lambda d: d + copies(d[:1], ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"]),
         lambda d: d + copies(d[3:4] * 15),
         lambda d: copies(d[:12], PixelSpacing=[1, 1]) + d,
@@ -49,6 +50,7 @@ def rescaled(datasets):
         "reversed",
         "missing slice",
         "rescaled",
+        "enhanced",
         "localiser",
         "bolus tracker",
         "coarser",

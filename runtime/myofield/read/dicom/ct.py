@@ -14,8 +14,8 @@ from myofield.read.dicom.instances import name_of
 from myofield.read.dicom.subject import read_subject
 from myofield.sources import Frame
 
-LEAST_CT_SLICES = 12
-"""Fewer are a localiser, a bolus tracker or key images."""
+LEAST_CT_SLICES, LEAST_LENGTH_MM = 12, 40
+"""Less is a localiser, a bolus tracker or key images."""
 SAME_PLACE_MM = 0.02
 SYSTOLE, DIASTOLE = (0.25, 0.55), (0.65, 0.12)
 """Of the cycle: where the smallest and the largest cavity may be seen."""
@@ -42,9 +42,8 @@ class Volume:
 
     @property
     def heights_mm(self) -> Array:
-        return np.array([f.voxel_to_patient[:3, 3] for f in self.frames]) @ normal_of(
-            self.frames[0]
-        )
+        origins_mm = np.array([frame.voxel_to_patient[:3, 3] for frame in self.frames])
+        return origins_mm @ normal_of(self.frames[0])
 
     @property
     def spacing_mm(self) -> float:
@@ -71,9 +70,8 @@ def _moment(frame: Frame) -> tuple[str, float] | None:
         ("NominalPercentageOfCardiacPhase", "%"),
         ("NominalCardiacTriggerDelayTime", "ms"),
     ):
-        if (
-            value := attribute(dataset, frame.number, "CardiacSynchronizationSequence", keyword)
-        ) is not None:
+        value = attribute(dataset, frame.number, "CardiacSynchronizationSequence", keyword)
+        if value is not None:
             return unit, float(value)
     # Classic CT has no standard place for the phase, so scanners write it into these.
     for keyword in ("ImageComments", "ScanOptions", "SeriesDescription"):
@@ -88,7 +86,7 @@ def _moment(frame: Frame) -> tuple[str, float] | None:
 
 def _by_height(frames: list[Frame]) -> tuple[list[Frame], bool]:
     """In order along the normal, and whether no two share a place."""
-    heights = np.array([f.voxel_to_patient[:3, 3] for f in frames]) @ normal_of(frames[0])
+    heights = Volume(frames, None).heights_mm
     order = np.argsort(heights, kind="stable")
     return [frames[i] for i in order], bool((np.diff(heights[order]) > SAME_PLACE_MM).all())
 
@@ -102,21 +100,18 @@ def _volumes(frames: list[Frame]) -> list[Volume]:
     groups: dict[tuple[str, float] | None, list[Frame]] = {}
     for frame, moment in zip(frames, moments, strict=True):
         groups.setdefault(moment, []).append(frame)
-    volumes = [
-        (Volume(own, moment), distinct)
-        for moment, group in groups.items()
-        for own, distinct in [_by_height(group)]
-    ]
-    if (
-        len(frames) >= LEAST_CT_SLICES
-        and np.ptp(Volume(ordered, None).heights_mm) > 40
-        and not all(d for _, d in volumes)
-    ):
-        raise InputError(
-            f"the CT series of {name_of(frames[0].dataset)} has several images in one place, and "
-            "no cardiac phase that tells them apart"
-        )
-    return [volume for volume, distinct in volumes if distinct]
+    if np.ptp(Volume(ordered, None).heights_mm) < LEAST_LENGTH_MM:
+        return []
+    volumes = []
+    for moment, group in groups.items():
+        own, distinct = _by_height(group)
+        if not distinct:
+            raise InputError(
+                f"the CT series of {name_of(own[0].dataset)} has several images in one place, "
+                "and no cardiac phase that tells them apart"
+            )
+        volumes.append(Volume(own, moment))
+    return volumes
 
 
 def _reconstructions(frames: list[Frame]) -> list[list[Volume]]:
