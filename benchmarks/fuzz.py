@@ -62,6 +62,7 @@ def _encoded(datasets: list) -> dict[str, bytes]:
 
 
 def samples(engine: myofield.Reconstructor, folder: Path) -> dict[str, Sample]:
+    KINDS["DICOM Segmentations"](folder, False)
     study = myofield.Study(myofield.read_study(DEMO_STUDY).phases[:1], subject=myofield.Subject(60))
     (view,), (points,) = study.phases[0].label_maps, extract_contours(study).point_sets()
     write_nifti(folder / "a.nii", view.labels, view.voxel_to_patient)
@@ -92,7 +93,6 @@ def samples(engine: myofield.Reconstructor, folder: Path) -> dict[str, Sample]:
         return Sample({name: (folder / name).read_bytes()}, use)
 
     cine = dicom_of([myofield.Image(image.pixels[..., :3], image.voxel_to_patient)] * 2)
-    KINDS["DICOM Segmentations"](folder, False)
     rings: dict[str, list] = {
         name: [
             (points.points_mm[(points.kinds == kind) & (points.slice_ids == k)], None)

@@ -139,7 +139,7 @@ def test_a_structure_set_replaces_the_images(reconstructor, stacks, tmp_path, na
         names[0]: outlines(datasets, 0, 1),
         names[1]: outlines(datasets, 0, 0) + outlines(datasets, 1, 0),
     }
-    scans.saved([*datasets(datasets[0], drawn)], tmp_path)
+    scans.saved([*datasets, structure_set(datasets[0], drawn)], tmp_path)
     result = reconstructor.reconstruct(read_study(tmp_path))
     assert not result.contours
     assert result.report.cavity_ml == pytest.approx(hearts.cavity_ml(hearts.ed_and_es()), abs=3)
