@@ -7,7 +7,6 @@ own content. So a stale engine is never found, and a damaged one is never loaded
 import hashlib
 import logging
 import platform
-import tempfile
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -18,6 +17,7 @@ from myofield.backends.buckets import BUCKETS
 from myofield.backends.device import missing_gpu
 from myofield.bundle import GRAPHS, Bundle
 from myofield.errors import BackendError
+from myofield.folders import replacing_file
 
 LIBRARIES = {"tensorrt": "tensorrt", "tensorrt-rtx": "tensorrt_rtx"}
 RECIPE = 1
@@ -98,12 +98,9 @@ class EngineCache:
         logger.info("building an engine for graph '%s'", graph)
         engine, stem = self._build(graph), self._stem(graph)
         file = self.folder / f"{stem}-{_digest(engine)}.engine"
-        self.folder.mkdir(parents=True, exist_ok=True)
         outdated = set(self.folder.glob(f"{stem}-*.engine")) - {file}
-        with tempfile.TemporaryDirectory(prefix=".myofield-", dir=self.folder) as scratch:
-            draft = Path(scratch, file.name)
+        with replacing_file(file) as draft:
             draft.write_bytes(engine)
-            draft.replace(file)
         for old in outdated:
             old.unlink(missing_ok=True)
         return file

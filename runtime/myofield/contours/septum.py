@@ -26,7 +26,7 @@ def find_septum(stack: Array, ventricle: Array, affine: Array, labels: Labels) -
     sideways = np.cross(normal / np.linalg.norm(normal), across) * np.sign(normal @ affine[:3, 0])
     steps = (across + 1j * sideways) @ affine[:3, 1:3]
     seen: dict[int, list[tuple[complex, float]]] = {}
-    for k in middle[:: len(middle) // 8 + 1]:
+    for k in (tried := middle[:: len(middle) // 8 + 1]):
         others = stack[k] * ~ventricle[k]
         if not others.any():
             continue
@@ -44,11 +44,7 @@ def find_septum(stack: Array, ventricle: Array, affine: Array, labels: Labels) -
                 toward *= np.exp(0.5j * (low + high))
                 lean = np.average(np.angle(bulk / toward), weights=abs(bulk) ** 2) / (high - low)
                 seen.setdefault(label, []).append((toward, lean))
-    found = [
-        np.mean(own, axis=0)
-        for own in seen.values()
-        if 2 * len(own) >= len(middle[:: len(middle) // 8 + 1])
-    ]
+    found = [np.mean(own, axis=0) for own in seen.values() if 2 * len(own) >= len(tried)]
     if not found or any(
         (own[0] / found[0][0]).real < SAME_SIDE_COSINE * abs(own[0] / found[0][0]) for own in found
     ):

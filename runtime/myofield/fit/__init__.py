@@ -8,7 +8,7 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.contours import Contours
-from myofield.contours.groups import group_mean, group_quantiles
+from myofield.contours.groups import group_mean
 from myofield.errors import FitError
 from myofield.fit.residuals import POSE_GENERATORS, Points, linearise, pack
 from myofield.fit.schedule import JOINT_STEPS, MOTION_STEPS, key_phases
@@ -110,12 +110,8 @@ class Fitting:
     def result(self, unknowns: Unknowns) -> Fit:
         """Raises `FitError` unless the fit explains every phase."""
         distances = self.contour_distances(unknowns)
-        judged_mm, phases = np.concatenate(distances), self._judged.phase
-        quantiles = group_quantiles(
-            np.nan_to_num(judged_mm, nan=99).clip(0, 99), phases, phases.max() + 1, 0.5, 0.8
-        )
-        for phase in self._observed:
-            median, worst = (own[phase] for own in quantiles)
+        for phase, own in zip(self._observed, distances, strict=True):
+            median, worst = np.quantile(own, [0.5, 0.8])
             if not (median <= MOST_MEDIAN_MM and worst <= MOST_WORST_FIFTH_MM):
                 raise FitError(
                     f"no left ventricle fits the contours of phase {phase}: half of them lie over "
@@ -131,6 +127,7 @@ class Fitting:
         fitted_codes = to_host(problem.model(unknowns).motion_codes)
         codes = np.zeros((len(self._registration.timing.tau), fitted_codes.shape[1]), np.float32)
         codes[self._observed] = fitted_codes
+        judged_mm = np.concatenate(distances)
         by_plane = group_mean(judged_mm, self._judged.planes[:, 0], len(shifts_mm))
         return Fit(
             shape_code=shared[None, problem.shape],

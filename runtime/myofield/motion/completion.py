@@ -13,6 +13,7 @@ from myofield.arrays import Array, lengths
 from myofield.backends.interface import Backend
 from myofield.cycle import cyclic_weights, ejected_share
 from myofield.ed_space import BASE, ENDO, EPI
+from myofield.fit.residuals import LEAST_SLOPE
 from myofield.model import Cycle
 from myofield.priors import Priors
 from myofield.surface.tracking import carry
@@ -24,7 +25,6 @@ STEP_NOISE = (0.06, 0.02, 0.008)
 PCA_DISTRUST = 1e3
 """Of the variance that the PCA leaves in generated hearts. Fitted codes also hold what a real
 shape lacks, and taken at their word they would bend the whole cycle."""
-LEAST_SLOPE = 0.3
 
 
 def pca_codes(priors: Priors, tau: Array, known_tau: Array, known_codes: Array) -> Array:

@@ -63,13 +63,13 @@ def _is_ct(volume: Array) -> bool:
     return bool(np.mean(volume[::3, ::3, ::3] < LUNG_HU) > 0.005 and np.isfinite(volume.max()))
 
 
-def _frames(image: Any) -> list[Grid]:
+def _frames(image: Any, affine: Array) -> list[Grid]:
     if sum(length > 1 for length in image.shape[3:]) > 1:
         raise InputError(f"the shape {image.shape} has more than one axis that could be time")
     volume = np.asanyarray(image.dataobj).reshape(*(*image.shape, 1, 1)[:3], -1, order="F")
     if volume.dtype.kind not in "iuf":
         raise InputError("its voxels are colours or complex numbers")
-    kind, affine = Image if _is_image(volume) else LabelMap, _voxel_to_patient(image.header)[0]
+    kind = Image if _is_image(volume) else LabelMap
     if kind is Image and volume.dtype.itemsize > 2 and _is_ct(volume):
         volume = np.rint(volume.clip(-32768, 32767)).astype(np.int16)
     return [kind(volume[..., frame], affine) for frame in range(volume.shape[3])]
@@ -102,7 +102,8 @@ def _load(files: list[Path]) -> Iterator[tuple[Path, list[Grid], bool]]:
             voxels += math.prod(image.shape)
             check_size(voxels=voxels, phases=math.prod(image.shape[3:]))
             check_sides(image.shape[:3], "it")
-            yield file, _frames(image), _voxel_to_patient(image.header)[1]
+            affine, unoriented = _voxel_to_patient(image.header)
+            yield file, _frames(image, affine), unoriented
         except (InputError, *damage) as error:
             raise InputError(f"{file}: {error}") from error
 
