@@ -98,7 +98,7 @@ def test_a_saved_model_gives_the_same_result(engine, stacks, tmp_path, phases):
 
 
 def test_a_model_of_the_first_format_opens(reconstructor):
-    report = reconstructor.mesh(load_model(Path(__file__).with_name("model-1.pb"))).report
+    report = reconstructor.mesh(load_model(Path(__file__).parent / "released/model-1.pb")).report
     assert (len(report.cavity_ml), len(report.regions), report.function.heart_rate_bpm) == (
         2,
         17,
