@@ -15,9 +15,9 @@ from benchmarks import data, metrics
 from benchmarks.tables import BundleOption, Row, mean_row, print_table
 from myofield import LabelMap, Phase, Reconstructor, Report, Study, read_study
 from myofield.arrays import Array
-from myofield.crop_space import CAVITY, WALL
+from myofield.bundle.crop_space import CAVITY, WALL
+from myofield.geometry.raster import voxels_within
 from myofield.measure.volumes import DENSITY_G_PER_ML
-from myofield.raster import voxels_within
 
 HELD_OUT = range(1, 101, 5)
 """No setting was chosen on these patients."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from myofield import Labels, Phase, Study
 from myofield.arrays import Array
-from myofield.crop_space import CAVITY, WALL
-from myofield.ed_space import ENDO
+from myofield.bundle.crop_space import CAVITY, WALL
+from myofield.geometry.ed_space import ENDO
 from myofield_training.slicing import heart_of, label_maps, long_axis_grid, planned_stack
 
 AZIMUTHS = np.radians([20, 80, 140])

@@ -8,7 +8,7 @@ import typer
 
 from benchmarks.tables import Row, print_table
 from myofield import InputError, Phase, Reconstruction, Reconstructor, Study
-from myofield.crop_space import WALL
+from myofield.bundle.crop_space import WALL
 from myofield.measure.volumes import DENSITY_G_PER_ML
 from myofield.write.labelling import Labeller
 from myofield_training.ct.chest_scans import Patient, chest_grid

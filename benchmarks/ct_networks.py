@@ -9,7 +9,7 @@ import typer
 
 from myofield import Image, LabelMap, read_study
 from myofield.arrays import Array
-from myofield.crop_space import WALL
+from myofield.bundle.crop_space import WALL
 from myofield_training.config import load_settings
 from myofield_training.ct.comparison import compare, table
 from myofield_training.ct.config import CtConfig

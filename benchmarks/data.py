@@ -9,7 +9,7 @@ import trimesh
 from scipy.io import loadmat
 
 from myofield.arrays import Array
-from myofield.slices import plane_axes
+from myofield.geometry.slices import plane_axes
 from myofield_training.remesh import find_opening
 from myofield_training.slicing import Heart
 

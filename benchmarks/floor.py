@@ -9,7 +9,7 @@ import onnx
 from myofield import Reconstructor, Study
 from myofield.arrays import Array
 from myofield.backends.cpu import CpuBackend
-from myofield.bundle import Bundle
+from myofield.bundle.loading import Bundle
 
 
 def matrix_rate() -> float:

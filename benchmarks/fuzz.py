@@ -19,11 +19,11 @@ import myofield
 from benchmarks.inputs import KINDS, structure_set
 from benchmarks.tables import print_table
 from myofield.bench.phantom import dicom_of, dicom_of_ct
-from myofield.contours import extract_contours
+from myofield.contours.extraction import extract_contours
 from myofield.demo import DEMO_STUDY
-from myofield.messages import parsed
 from myofield.service.wire import Upload, request_parts
 from myofield.v1 import reconstruction_pb2 as pb
+from myofield.wire.messages import parsed
 from myofield.write.formats import write_guide_points, write_nifti, write_ply
 
 EXTREMES = (b"\0\0\0\0", b"\xff\xff\xff\xff", b"\xff\xff\xff\x7f", b"\0\0\xc0\x7f", b"\0\0\x80\x7f")

@@ -8,7 +8,7 @@ import typer
 from benchmarks import acdc, data, metrics
 from benchmarks.tables import BundleOption, Row, mean_row, print_table
 from myofield import InputError, PointKind, Reconstructor, read_study
-from myofield.crop_space import CAVITY, WALL
+from myofield.bundle.crop_space import CAVITY, WALL
 from myofield.write.labelling import Labeller
 
 SUNNYBROOK = {"SCD0000301": (229.7, 21.8), "SCD0000501": (216.4, 25.8)}

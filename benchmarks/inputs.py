@@ -12,10 +12,10 @@ from myofield import Image, Reconstructor, Study, read_study
 from myofield.arrays import Array
 from myofield.bench.phantom import dicom_of, dicom_of_ct, images_of
 from myofield.bench.studies import as_points, full_size_ct
-from myofield.contours import extract_contours
+from myofield.contours.extraction import extract_contours
 from myofield.demo import DEMO_CT, DEMO_STUDY
-from myofield.write.dicom import dicom_results
 from myofield.write.dicom.heritage import item, reference
+from myofield.write.dicom.results import dicom_results
 from myofield.write.formats import write_guide_points, write_nifti
 from myofield_training.slicing import write_stacks
 

@@ -15,8 +15,8 @@ from benchmarks.servers import server_process
 from benchmarks.tables import Row, print_table
 from myofield import Client, Reconstructor, Study, read_study, write_reconstruction
 from myofield.bench.timing import time_command
-from myofield.cancellation import Cancellation, Cancelled
-from myofield.write.page import write_page
+from myofield.system.cancellation import Cancellation, Cancelled
+from myofield.write.page.report import write_page
 
 
 def _medians(calls: int, **actions: Callable[[], object]) -> dict[str, float]:

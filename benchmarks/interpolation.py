@@ -7,7 +7,7 @@ from skimage.measure import marching_cubes
 
 from myofield import LabelMap
 from myofield.arrays import Array
-from myofield.crop_space import CAVITY, WALL
+from myofield.bundle.crop_space import CAVITY, WALL
 
 STEPS_PER_SLICE = 5
 

@@ -7,7 +7,7 @@ from benchmarks import data, metrics
 from benchmarks.tables import BundleOption, Row, print_table
 from myofield import Phase, PointKind, PointSet, Reconstruction, Reconstructor, Study, read_study
 from myofield.arrays import Array
-from myofield.contours import extract_contours
+from myofield.contours.extraction import extract_contours
 
 
 def _shifted(points: PointSet, result: Reconstruction, slice_ids: Array) -> Array:

@@ -8,9 +8,9 @@ import typer
 from benchmarks import beating, data
 from benchmarks.tables import Row, mean_row, print_table
 from myofield import Phase, Reconstructor, Study, read_study
-from myofield.animation import animate
 from myofield.arrays import Array
 from myofield.motion.completion import pca_codes
+from myofield.pipeline.animation import animate
 from myofield_training.cohort import generated_subjects
 from myofield_training.generator.fields import patch
 from myofield_training.generator.motion import random_cycle

@@ -12,10 +12,10 @@ from benchmarks.tables import BundleOption, Row, mean_row, print_table
 from benchmarks.whole_shapes import acquire, errors
 from myofield import InputError, LabelMap, Phase, Plane, PointSet, Reconstructor, Study
 from myofield.arrays import Array
-from myofield.contours import extract_contours
-from myofield.ed_space import ENDO, EPI
-from myofield.fit import fit
-from myofield.register import register
+from myofield.contours.extraction import extract_contours
+from myofield.fit.fitting import fit
+from myofield.geometry.ed_space import ENDO, EPI
+from myofield.register.registration import register
 from myofield.surface.tracking import carry
 from myofield.surface.wall import mesh_wall
 from myofield_training.slicing import Heart

@@ -19,11 +19,11 @@ from benchmarks.tables import Row, mean_row, print_table
 from myofield import Reconstructor, read_study
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.contours import extract_contours
-from myofield.fit import Fitting
+from myofield.contours.extraction import extract_contours
+from myofield.fit.fitting import Fitting
 from myofield.fit.schedule import MOTION_STEPS
 from myofield.fit.unknowns import Unknowns
-from myofield.register import register
+from myofield.register.registration import register
 from myofield_training.checkpoint import DEFAULT_CHECKPOINT, Checkpoint, load_checkpoint
 
 LEARNING_RATES = (0.03, 0.1, 0.3)

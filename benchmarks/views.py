@@ -16,7 +16,7 @@ from benchmarks.tables import BundleOption, Row, mean_row, print_table
 from benchmarks.whole_shapes import acquire
 from myofield import InputError, Phase, Reconstructor, Study
 from myofield.fit import unknowns
-from myofield.raster import voxels_within
+from myofield.geometry.raster import voxels_within
 from myofield_training.cohort import generated_subjects
 from myofield_training.slicing import Heart, heart_of, label_maps, long_axis_grid, short_axis_grid
 

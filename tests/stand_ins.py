@@ -11,7 +11,7 @@ from myofield.backends.cuda import run_in_place
 from myofield.backends.device import DeviceBackend
 from myofield.backends.interface import Backend
 from myofield.backends.program import Program
-from myofield.bundle import GRAPHS
+from myofield.bundle.loading import GRAPHS
 
 
 class TableBackend(Backend):

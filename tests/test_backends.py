@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from myofield import BackendError, BundleError, Reconstructor
-from myofield.backends import BACKENDS, open_backend
 from myofield.backends.device import missing_gpu
 from myofield.backends.engines import LIBRARIES
+from myofield.backends.opening import BACKENDS, open_backend
 from myofield.backends.self_test import TOLERANCE, relative_error, resized, self_test
-from myofield.bundle import DEFAULT_BUNDLE, GRAPHS, IMAGE_GRAPHS, load_bundle
+from myofield.bundle.loading import DEFAULT_BUNDLE, GRAPHS, IMAGE_GRAPHS, load_bundle
 from myofield_training.slicing import planned_stack
 from tests import hearts
 from tests.stand_ins import BucketBackend, StrictBackend, TableBackend

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from myofield import Client, InputError
-from myofield.cohort import Cohort, study_cell
+from myofield.pipeline.cohort import Cohort, study_cell
 from myofield_training.slicing import write_stacks
 
 

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from benchmarks import metrics, real_ct
 from myofield import Image, InputError, Phase, Study, read_study, write_reconstruction
-from myofield.crop_space import WALL
+from myofield.bundle.crop_space import WALL
 from myofield.demo import DEMO_CT
 from myofield.segment.ct.edges import match_cloud
 from myofield.segment.ct.resampling import resampled

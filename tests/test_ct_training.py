@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from myofield import InputError
 from myofield.backends.program import Program
 from myofield.backends.self_test import TOLERANCE, relative_error
-from myofield.ct_space import scaled
+from myofield.bundle.ct_space import scaled
 from myofield.write.formats import write_nifti
 from myofield_export.ct import ct_graphs
 from myofield_training.config import CONFIGS, load_settings

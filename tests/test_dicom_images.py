@@ -8,7 +8,7 @@ from pydicom.uid import DeflatedExplicitVRLittleEndian, ImplicitVRLittleEndian, 
 
 from myofield import Image, InputError, read_study
 from myofield.bench.phantom import dicom_of
-from myofield.read.dicom import read_dicom
+from myofield.read.dicom.studies import read_dicom
 from tests.scans import copies, enhanced, saved, set_pixels
 
 PHASES = 4

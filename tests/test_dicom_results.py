@@ -14,9 +14,9 @@ from benchmarks import metrics
 from benchmarks.inputs import structure_set
 from myofield import InputError, read_study, write_reconstruction
 from myofield.bench.phantom import dicom_of
-from myofield.messages import read
 from myofield.v1 import reconstruction_pb2 as pb
 from myofield.v1 import reconstruction_pb2_grpc as rpc
+from myofield.wire.messages import read
 from myofield_training.slicing import planned_stack
 from tests import hearts, scans
 from tests.scans import errors_in

@@ -12,7 +12,7 @@ from myofield.backends.cupy import kernel
 from myofield.backends.engines import EngineCache
 from myofield.backends.operators import ELEMENTWISE
 from myofield.backends.program import Expression, Program, on_host
-from myofield.bundle import GRAPHS, load_bundle
+from myofield.bundle.loading import GRAPHS, load_bundle
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from benchmarks import fuzz, soak
 from myofield import Subject
-from myofield.messages import fill_fields
 from myofield.service.wire import request_parts
 from myofield.v1 import reconstruction_pb2 as pb
+from myofield.wire.messages import fill_fields
 from tests import hearts
 
 NUMBERS = st.sampled_from([np.nan, np.inf, -np.inf, 0, -1, 1e-30, 1e30, 0.5, 3, 2000])

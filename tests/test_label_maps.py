@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import metrics
 from myofield import InputError, LabelMap, Labels, read_study
-from myofield.crop_space import CAVITY, WALL
+from myofield.bundle.crop_space import CAVITY, WALL
 from myofield.read.nifti import RAS_TO_LPS
 from myofield_training.slicing import (
     heart_of,

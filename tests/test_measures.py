@@ -9,12 +9,12 @@ from scipy import ndimage
 from benchmarks import beating, motion
 from myofield import Image, InputError, LabelMap, Subject, read_study
 from myofield.bench.phantom import dicom_of
-from myofield.ed_space import BASE, ENDO, EPI
+from myofield.data.model import Cycle
+from myofield.geometry.ed_space import BASE, ENDO, EPI
 from myofield.measure.function import measure_function, peak_rates
 from myofield.measure.volumes import measure_volumes
 from myofield.measure.wall import measure_wall
-from myofield.model import Cycle
-from myofield.surface import Meshes
+from myofield.surface.meshes import Meshes
 from myofield_training.walls import closed_mesh
 from tests import hearts, scans
 

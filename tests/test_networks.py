@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from myofield.bundle import GRAPHS, load_bundle
+from myofield.bundle.loading import GRAPHS, load_bundle
 from myofield_export.export import FIELD_GRAPHS
 from myofield_export.reference import reference_outputs
 from myofield_export.segmenter import SegmentGraph

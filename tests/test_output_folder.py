@@ -9,7 +9,7 @@ import trimesh
 
 from benchmarks import metrics
 from myofield import InputError, read_study, write_reconstruction
-from myofield import write as write_module
+from myofield.write import results as write_module
 
 
 def contents(folder):

@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks import metrics
 from myofield import FitError, InputError, PointKind, read_study
-from myofield.contours import extract_contours
-from myofield.ed_space import ENDO
+from myofield.contours.extraction import extract_contours
+from myofield.geometry.ed_space import ENDO
 from myofield_training.generator.shapes import DIAGNOSES
 from myofield_training.slicing import heart_of, planned_stack
 from tests import hearts

@@ -23,11 +23,11 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 from benchmarks.servers import server_process
 from myofield import Client, InputError, Labels, Observer, ServerError
-from myofield.bundle import DEFAULT_BUNDLE
-from myofield.cancellation import Cancellation, Cancelled, checkpoint
+from myofield.bundle.loading import DEFAULT_BUNDLE
 from myofield.service import server, wire
 from myofield.service.client import CHANNEL_OPTIONS, SERVICE
 from myofield.service.server import serving
+from myofield.system.cancellation import Cancellation, Cancelled, checkpoint
 from myofield.v1 import reconstruction_pb2 as pb
 from myofield.v1.reconstruction_pb2_grpc import ReconstructionServiceStub
 from tests import hearts

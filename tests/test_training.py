@@ -11,8 +11,8 @@ from benchmarks import metrics
 from myofield import Client, InputError, Reconstructor, read_study
 from myofield.backends.self_test import self_test
 from myofield.bench.phantom import images_of
-from myofield.bundle import load_bundle
-from myofield.crop_space import WALL
+from myofield.bundle.crop_space import WALL
+from myofield.bundle.loading import load_bundle
 from myofield.demo import DEMO_CT
 from myofield.service.server import serving
 from myofield.write.formats import write_nifti

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks import metrics
 from myofield import InputError
-from myofield.ed_space import APEX_Z, BASE_Z, RADIUS
+from myofield.geometry.ed_space import APEX_Z, BASE_Z, RADIUS
 from myofield_training.generator.shapes import DIAGNOSES
 from myofield_training.mesh_folders import read_subject
 from myofield_training.shape_model import ShapeModel

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from myofield.console import new_app, run_app
+from myofield.system.console import new_app, run_app
 
 app = new_app()
 

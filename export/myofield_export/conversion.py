@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from myofield.arrays import Array
-from myofield.bundle import GRAPHS
+from myofield.bundle.loading import GRAPHS
 
 OPSET = 18
 

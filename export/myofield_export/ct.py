@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn.utils import fusion
 
 from myofield.arrays import Array
-from myofield.bundle import GRAPHS
-from myofield.ct_space import scaled
+from myofield.bundle.ct_space import scaled
+from myofield.bundle.loading import GRAPHS
 from myofield.errors import InputError
 from myofield_export.conversion import to_onnx
 from myofield_export.half import with_half_weights

@@ -10,10 +10,10 @@ import onnx
 import torch
 
 from myofield.arrays import Array
-from myofield.backends import open_backend
+from myofield.backends.opening import open_backend
 from myofield.backends.program import Program
 from myofield.backends.self_test import TOLERANCE, check_outputs, relative_error
-from myofield.bundle import (
+from myofield.bundle.loading import (
     FORMAT_VERSION,
     GRAPHS,
     IMAGE_GRAPHS,
@@ -22,7 +22,7 @@ from myofield.bundle import (
     VECTORS,
     load_bundle,
 )
-from myofield.folders import replacing_folder, signed
+from myofield.system.folders import replacing_folder, signed
 from myofield_export.conversion import to_onnx
 from myofield_export.ct import CtGraph, ct_graphs
 from myofield_export.graphs import Graphs, OneGraph

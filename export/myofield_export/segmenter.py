@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from myofield.arrays import Array
-from myofield.crop_space import SIDE, standardised
+from myofield.bundle.crop_space import SIDE, standardised
 from myofield_export.conversion import to_onnx
 from myofield_training.segmenter.network import Segmenter
 

@@ -3,18 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from myofield.errors import (
-    BackendError,
-    BundleError,
-    FitError,
-    InputError,
-    MyofieldError,
-    ServerError,
-)
-from myofield.model import HeartModel, SliceDistance, SliceShift
-from myofield.progress import Observer
-from myofield.read import read_study
-from myofield.reconstruction import (
+from myofield.data.model import HeartModel, SliceDistance, SliceShift
+from myofield.data.reconstruction import (
     CtPrediction,
     DisplacementField,
     Function,
@@ -23,9 +13,8 @@ from myofield.reconstruction import (
     Report,
     WallMaps,
 )
-from myofield.saving import load_model, save_model
-from myofield.sources import Series
-from myofield.study import (
+from myofield.data.sources import Series
+from myofield.data.study import (
     Image,
     LabelMap,
     Labels,
@@ -36,11 +25,22 @@ from myofield.study import (
     Study,
     Subject,
 )
+from myofield.errors import (
+    BackendError,
+    BundleError,
+    FitError,
+    InputError,
+    MyofieldError,
+    ServerError,
+)
+from myofield.pipeline.progress import Observer
+from myofield.read import read_study
+from myofield.wire.saving import load_model, save_model
 from myofield.write import write_reconstruction
 from myofield.write.formats import write_displacement
 
 if TYPE_CHECKING:
-    from myofield.reconstructor import Reconstructor
+    from myofield.pipeline.reconstructor import Reconstructor
     from myofield.service.client import Client
     from myofield.service.tls import Tls
 
@@ -85,7 +85,7 @@ __all__ = [
 # A client need not load ONNX Runtime, nor a reconstructor gRPC.
 _ON_FIRST_USE = {
     "Client": "myofield.service.client",
-    "Reconstructor": "myofield.reconstructor",
+    "Reconstructor": "myofield.pipeline.reconstructor",
     "Tls": "myofield.service.tls",
 }
 

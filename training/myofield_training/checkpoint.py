@@ -7,8 +7,8 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
+from myofield.bundle.priors import Priors
 from myofield.errors import InputError
-from myofield.priors import Priors
 from myofield_training.config import Config
 from myofield_training.networks import MotionNetwork, ShapeNetwork
 from myofield_training.processes import once

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from myofield.console import new_app, run_app
 from myofield.errors import InputError
+from myofield.system.console import new_app, run_app
 from myofield_training.ct import cli as ct_cli
 
 app = new_app()
@@ -64,6 +64,7 @@ def run(
         sequences=settings.data.sequences,
         tracked=tracked or not data,
         seed=settings.seed,
+        septum_known=not data,
     )
     about = (
         {"description": "Meshes supplied at training.", "terms": terms}
@@ -115,7 +116,7 @@ def generate(
     seed: Seed = 1,
 ) -> None:
     """Write generated hearts as tracked meshes, in the layout that `run --data` reads."""
-    from myofield.folders import replacing_folder
+    from myofield.system.folders import replacing_folder
     from myofield_training.cohort import generated_subjects
     from myofield_training.mesh_folders import write_subjects
 

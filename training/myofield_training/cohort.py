@@ -6,10 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.ed_space import ENDO, phase_indicator
+from myofield.geometry.ed_space import ENDO, phase_indicator
 from myofield_training.generator.motion import random_cycle
+from myofield_training.generator.orientation import oriented
 from myofield_training.generator.shapes import random_anatomy
 from myofield_training.walls import COLUMNS, ROWS, ed_pose, enclosed_volume, turned
+
+SEPTUM_ERROR_COLUMNS = 1.6
+"""12 degrees: about how far the middle of the right ventricle's arc wanders between slices."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,13 @@ class Cohort:
 
 
 def generated_subjects(seed: int, count: int, phases: int) -> Iterator[Array]:
-    """Walls (phases, 2, ROWS, COLUMNS, 3) in mm. A subject does not depend on `count`."""
+    """Walls (phases, 2, ROWS, COLUMNS, 3) in mm, with the septum towards x.
+
+    A subject does not depend on `count`.
+    """
     for subject in range(count):
         rng = np.random.default_rng([seed, subject])
-        yield random_cycle(rng, random_anatomy(rng), phases)
+        yield random_cycle(rng, oriented(rng, random_anatomy(rng)), phases)
 
 
 def _in_ed_space(walls_mm: Array) -> tuple[Array, Array]:
@@ -60,12 +67,19 @@ def build_cohort(
     sequences: int,
     tracked: bool,
     seed: int,
+    septum_known: bool = False,
 ) -> Cohort:
-    """Register the subjects, and turn copies of them at random until there are `sequences`."""
+    """Register the subjects, and turn copies of them at random until there are `sequences`.
+
+    With `septum_known`, column 0 of every wall faces the septum, and is turned only by as much as
+    the runtime may misjudge that direction.
+    """
     subjects = [_in_ed_space(walls_mm) for walls_mm in subjects_mm]
     chosen = [subjects[i % len(subjects)] for i in range(max(sequences, len(subjects)))]
     rng = np.random.default_rng(seed)
     turns = rng.integers(COLUMNS, size=len(chosen))
+    if septum_known:
+        turns = np.rint(rng.normal(0, SEPTUM_ERROR_COLUMNS, len(chosen))).astype(int) % COLUMNS
     further = [turned(ed_pose(w).patient_to_ed(w), int(rng.integers(COLUMNS))) for w in shapes_mm]
     return Cohort(
         np.concatenate([turned(w, turn) for (w, _), turn in zip(chosen, turns, strict=True)]),

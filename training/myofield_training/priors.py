@@ -3,8 +3,8 @@
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.cycle import cyclic_weights
-from myofield.priors import Priors
+from myofield.bundle.priors import Priors
+from myofield.geometry.cycle import cyclic_weights
 from myofield_training.cohort import Cohort
 from myofield_training.shape_model import principal_axes
 

@@ -5,9 +5,9 @@ import trimesh
 from scipy.spatial import KDTree
 
 from myofield.arrays import Array
+from myofield.data.study import Plane
 from myofield.errors import InputError
-from myofield.slices import plane_axes
-from myofield.study import Plane
+from myofield.geometry.slices import plane_axes
 from myofield_training.walls import AZIMUTH, ROW_FRACTION
 
 RIM_COSINES = (0.95, 0.9, 0.8, 0.7, 0.55, 0.4)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from myofield.ed_space import BASE, ENDO, EPI
+from myofield.geometry.ed_space import BASE, ENDO, EPI
 from myofield_training.walls import COLUMNS, ROWS
 
 NEAR = 0.02

@@ -8,10 +8,10 @@ import numpy as np
 import trimesh
 
 from myofield.arrays import Array
-from myofield.crop_space import CAVITY, WALL
-from myofield.ed_space import ENDO
-from myofield.raster import voxels_within
-from myofield.study import LabelMap
+from myofield.bundle.crop_space import CAVITY, WALL
+from myofield.data.study import LabelMap
+from myofield.geometry.ed_space import ENDO
+from myofield.geometry.raster import voxels_within
 from myofield.write.formats import write_nifti
 from myofield_training.walls import closed_mesh
 

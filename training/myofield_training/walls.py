@@ -7,7 +7,7 @@ the basal rim, columns anticlockwise round the axis as seen from the base.
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.ed_space import ENDO, EPI, Pose
+from myofield.geometry.ed_space import ENDO, EPI, Pose
 
 ROWS, COLUMNS = 28, 48
 ROW_FRACTION = (np.arange(ROWS) + 0.5) / (ROWS - 0.5)

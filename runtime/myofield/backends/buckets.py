@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.bundle import GRAPHS, size_of
-from myofield.cancellation import checkpoint
+from myofield.bundle.loading import GRAPHS, size_of
+from myofield.system.cancellation import checkpoint
 
 Size = tuple[int, int]
 """Phases and points."""

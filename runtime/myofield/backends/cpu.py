@@ -14,8 +14,8 @@ from threadpoolctl import ThreadpoolController
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend, Item, Result
-from myofield.bundle import GRAPHS, Bundle
-from myofield.cancellation import checkpoint, in_turn, interruptible
+from myofield.bundle.loading import GRAPHS, Bundle
+from myofield.system.cancellation import checkpoint, in_turn, interruptible
 
 MOST_THREADS = 8
 """Beyond this the threads wait for the interpreter's lock."""

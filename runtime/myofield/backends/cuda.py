@@ -7,7 +7,7 @@ import onnxruntime
 
 from myofield.arrays import Array
 from myofield.backends.device import DeviceBackend
-from myofield.bundle import Bundle, size_of
+from myofield.bundle.loading import Bundle, size_of
 from myofield.errors import BackendError
 
 PROVIDER = "CUDAExecutionProvider"

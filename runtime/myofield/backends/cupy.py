@@ -7,7 +7,7 @@ from myofield.backends.buckets import BUCKETS, Bucket, Size, run_in_buckets
 from myofield.backends.device import DeviceBackend
 from myofield.backends.operators import OPERATORS, product_operators
 from myofield.backends.program import Expression, Program
-from myofield.bundle import GRAPHS, IMAGE_GRAPHS, Bundle
+from myofield.bundle.loading import GRAPHS, IMAGE_GRAPHS, Bundle
 
 
 def kernel(expression: Expression) -> Callable[..., Array]:

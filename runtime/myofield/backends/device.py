@@ -9,8 +9,8 @@ from functools import partial
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.cancellation import in_turn
 from myofield.errors import BackendError
+from myofield.system.cancellation import in_turn
 
 
 def missing_gpu() -> str | None:

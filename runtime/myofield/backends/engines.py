@@ -15,9 +15,9 @@ from typing import Any
 
 from myofield.backends.buckets import BUCKETS
 from myofield.backends.device import missing_gpu
-from myofield.bundle import GRAPHS, Bundle
+from myofield.bundle.loading import GRAPHS, Bundle
 from myofield.errors import BackendError
-from myofield.folders import replacing_file
+from myofield.system.folders import replacing_file
 
 LIBRARIES = {"tensorrt": "tensorrt", "tensorrt-rtx": "tensorrt_rtx"}
 RECIPE = 1

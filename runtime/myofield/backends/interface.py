@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.bundle import STUDY_AXES, size_of
+from myofield.bundle.loading import STUDY_AXES, size_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -6,7 +6,7 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.bundle import GRAPHS, STUDY_AXES, Bundle
+from myofield.bundle.loading import GRAPHS, STUDY_AXES, Bundle
 from myofield.errors import BackendError
 
 TOLERANCE = 1e-3

@@ -12,7 +12,7 @@ from myofield.arrays import Array
 from myofield.backends.buckets import BUCKETS, Bucket, Size, run_in_buckets
 from myofield.backends.device import DeviceBackend
 from myofield.backends.engines import EngineCache, library_logger
-from myofield.bundle import GRAPHS, Bundle
+from myofield.bundle.loading import GRAPHS, Bundle
 from myofield.errors import BackendError
 
 

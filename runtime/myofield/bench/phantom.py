@@ -8,9 +8,10 @@ from pydicom.uid import CTImageStorage, MRImageStorage, generate_uid
 from scipy import ndimage
 
 from myofield.arrays import Array
-from myofield.crop_space import CAVITY, WALL
-from myofield.ct_space import AIR_HU
-from myofield.study import Image, LabelMap
+from myofield.bundle.crop_space import CAVITY, WALL
+from myofield.bundle.ct_space import AIR_HU
+from myofield.data.study import Image, LabelMap
+from myofield.geometry.affine import apply_affine
 
 SIDE = 256
 CYCLE_MS = 900
@@ -71,7 +72,7 @@ def _instance(image: Image, k: int, number: int, pixels: Array, **attributes: ob
         "InstanceNumber": number,
         "PixelSpacing": sizes[:2].round(6).tolist(),
         "SliceThickness": sizes[2].round(6),
-        "ImagePositionPatient": (affine[:3] @ (0, 0, k, 1)).round(6).tolist(),
+        "ImagePositionPatient": apply_affine(affine, (0, 0, k)).round(6).tolist(),
         "ImageOrientationPatient": (affine[:3, :3] / sizes).T[1::-1].round(8).ravel().tolist(),
     }
     for keyword, value in (shared | attributes).items():

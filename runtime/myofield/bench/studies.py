@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from myofield.contours import extract_contours
+from myofield.data.study import Image, Phase, PointSet, Study
 from myofield.demo import DEMO_CT, DEMO_STUDY
 from myofield.read import read_study
-from myofield.study import Image, Phase, PointSet, Study
 
 SIZES = {
     "small": "ED and ES, as label maps",

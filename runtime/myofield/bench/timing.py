@@ -15,11 +15,11 @@ import numpy as np
 import myofield
 from myofield.bench.machine import device_memory_mb, peak_host_memory_mb
 from myofield.bench.studies import study_of_size
+from myofield.data.reconstruction import Reconstruction
+from myofield.data.study import Study
 from myofield.demo import DEMO_STUDY
-from myofield.engine import Engine
-from myofield.reconstruction import Reconstruction
+from myofield.pipeline.engine import Engine
 from myofield.service.tls import Tls
-from myofield.study import Study
 
 WARM_UP_CALLS = 2
 

@@ -116,7 +116,7 @@ def build(
 ) -> None:
     """Build the engine of each graph in the bundle, so that no start-up has to."""
     from myofield.backends.engines import EngineCache, installed_backends
-    from myofield.bundle import DEFAULT_BUNDLE, load_bundle
+    from myofield.bundle.loading import DEFAULT_BUNDLE, load_bundle
 
     usable = [name for name in installed_backends() if backend in ("auto", name)]
     if not usable:

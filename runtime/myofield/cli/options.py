@@ -7,8 +7,8 @@ import typer
 
 import myofield
 from myofield.backends import BACKENDS
-from myofield.engine import Engine
 from myofield.errors import InputError
+from myofield.pipeline.engine import Engine
 from myofield.write import EXTRAS, earlier_output
 
 

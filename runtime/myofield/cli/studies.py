@@ -105,7 +105,7 @@ def cohort(
     """Reconstruct a folder of studies into one table."""
     from rich.progress import Progress
 
-    from myofield.cohort import Cohort
+    from myofield.pipeline.cohort import Cohort
 
     studies = Cohort(folder, output)
     engine = options.open_engine(

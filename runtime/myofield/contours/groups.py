@@ -3,7 +3,7 @@
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.cancellation import checkpoint
+from myofield.system.cancellation import checkpoint
 
 
 def _sums(values: Array, group: Array, count: int) -> Array:

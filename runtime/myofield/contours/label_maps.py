@@ -4,14 +4,15 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
-from myofield.cancellation import checkpoint
 from myofield.contours.labels import find_labels, holes
 from myofield.contours.septum import find_septum
 from myofield.contours.tracing import Septum, Tracing
 from myofield.contours.volumes import resliced, short_axis_grid
+from myofield.data.study import LabelMap, Labels, Plane, PointKind
 from myofield.errors import InputError
-from myofield.slices import PARALLEL_COSINE, slice_axis
-from myofield.study import LabelMap, Labels, Plane, PointKind
+from myofield.geometry.affine import apply_affine
+from myofield.geometry.slices import PARALLEL_COSINE, slice_axis
+from myofield.system.cancellation import checkpoint
 
 SAME_PLANE_MM = 1.0
 FRAGMENT_SHARE = 0.15
@@ -103,7 +104,7 @@ def _trace(view: LabelMap, axis: int, labels: Labels) -> tuple[Array, Array, Arr
     crop = stack[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     voxels, kinds = _edges(_regions(np.ascontiguousarray(crop), labels))
     voxels += (0, rows[0], columns[0])
-    return voxels @ affine[:3, :3].T + affine[:3, 3], kinds, voxels[:, 0].astype(int)
+    return apply_affine(affine, voxels), kinds, voxels[:, 0].astype(int)
 
 
 def _guess_labels(views: list[LabelMap]) -> Labels:
@@ -143,7 +144,7 @@ def _septum(
     stack, affine = _as_stack(view, axis or _slice_axis(view) or 0)
     if not (boxes := ndimage.find_objects(np.sign(stack))):
         return None
-    stack, affine[:3, 3] = stack[boxes[0]], affine[:3] @ [*(part.start for part in boxes[0]), 1]
+    stack, affine[:3, 3] = stack[boxes[0]], apply_affine(affine, [part.start for part in boxes[0]])
     ventricle = (stack == labels.wall) | (stack == (labels.cavity or labels.wall))
     if not ventricle.any() or np.count_nonzero(stack) == ventricle.sum():
         return None

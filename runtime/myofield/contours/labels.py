@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
+from myofield.data.study import Labels
 from myofield.errors import InputError
-from myofield.study import Labels
 
 MOST_LABELS = 150
 """Whole-body segmentations have about 120; an 8-bit image has more."""

@@ -3,11 +3,11 @@
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.cancellation import checkpoint
 from myofield.contours.tracing import Tracing, best_plane
+from myofield.data.study import Plane, PointKind, PointSet
 from myofield.errors import InputError
-from myofield.slices import PARALLEL_COSINE
-from myofield.study import Plane, PointKind, PointSet
+from myofield.geometry.slices import PARALLEL_COSINE
+from myofield.system.cancellation import checkpoint
 
 WIDTH_RANGE_MM = (20, 250)
 """Of a ventricle's largest extent: below a newborn's, and above any dilated adult's."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours.groups import circle_centres, group_mean, turn_fraction
-from myofield.ed_space import ENDO
+from myofield.geometry.ed_space import ENDO
 
 OCTANTS = 8
 SCRAP_SHARE = 0.6

@@ -5,8 +5,9 @@ from scipy import ndimage
 
 from myofield.arrays import Array
 from myofield.contours.tracing import Septum
-from myofield.slices import BEYOND_SEPTUM_MM
-from myofield.study import Labels
+from myofield.data.study import Labels
+from myofield.geometry.affine import apply_affine
+from myofield.geometry.slices import BEYOND_SEPTUM_MM
 
 REACH_PIXELS = 3
 ARC_RANGE = (np.radians(45), np.radians(220))
@@ -51,7 +52,7 @@ def find_septum(stack: Array, ventricle: Array, affine: Array, labels: Labels) -
         return None
     toward, lean = np.mean(found, axis=0)
     voxels = np.argwhere(ventricle[middle[len(middle) // 2]]).mean(axis=0)
-    centre_mm = affine[:3] @ [middle[len(middle) // 2], *voxels, 1]
+    centre_mm = apply_affine(affine, [middle[len(middle) // 2], *voxels])
     point_mm = centre_mm + BEYOND_SEPTUM_MM * (toward.real * across + toward.imag * sideways) / abs(
         toward
     )

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.slices import best_normal
-from myofield.study import Plane, PointKind
+from myofield.data.study import Plane, PointKind
+from myofield.geometry.slices import best_normal
 
 
 class Septum(NamedTuple):

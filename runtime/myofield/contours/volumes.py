@@ -4,9 +4,10 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
+from myofield.data.study import LabelMap
 from myofield.errors import InputError
-from myofield.slices import plane_axes
-from myofield.study import LabelMap
+from myofield.geometry.affine import apply_affine
+from myofield.geometry.slices import plane_axes
 
 SLICE_SPACING_MM = 3.0
 PIXEL_MM = 1.0
@@ -15,8 +16,7 @@ LARGEST_RADIUS_MM = 150
 
 
 def _labels_at(volume: LabelMap, points_mm: Array) -> Array:
-    to_voxel = np.linalg.inv(volume.voxel_to_patient)
-    index = points_mm @ to_voxel[:3, :3].T + to_voxel[:3, 3]
+    index = apply_affine(np.linalg.inv(volume.voxel_to_patient), points_mm)
     return ndimage.map_coordinates(
         volume.labels, np.moveaxis(index, -1, 0), order=0, mode="grid-constant"
     )
@@ -29,7 +29,7 @@ def short_axis_grid(volume: LabelMap, wall: int) -> tuple[Array, tuple[int, ...]
     """
     pieces, _ = ndimage.label(volume.labels == wall)
     voxels = np.argwhere(pieces == np.bincount(pieces[pieces > 0]).argmax())
-    points = voxels @ volume.voxel_to_patient[:3, :3].T + volume.voxel_to_patient[:3, 3]
+    points = apply_affine(volume.voxel_to_patient, voxels)
     centre = points.mean(axis=0)
     radius_mm = np.linalg.norm(points - centre, axis=1).max()
     if radius_mm > LARGEST_RADIUS_MM:

@@ -4,11 +4,11 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours import Contours
-from myofield.ed_space import EPI
-from myofield.fit import Fit
-from myofield.model import Evidence, SliceDistance, SliceShift
+from myofield.data.model import Evidence, SliceDistance, SliceShift
+from myofield.data.study import Study
+from myofield.fit.fitting import Fit
+from myofield.geometry.ed_space import EPI
 from myofield.register import Registration
-from myofield.study import Study
 
 LEAST_LEAN = 0.03
 """Four in five of ACDC's right ventricles lean further than this."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from myofield.arrays import Array, lengths
 from myofield.backends.interface import Backend
-from myofield.ed_space import Pose
 from myofield.fit.targets import Targets
+from myofield.geometry.ed_space import Pose
 
 POSE_GENERATORS = np.zeros((7, 4, 3))
 """A pose correction p takes an ED-space point y to y + [y, 1] @ (p . POSE_GENERATORS)."""

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.cycle import cyclic_distances
 from myofield.fit.targets import Targets
+from myofield.geometry.cycle import cyclic_distances
 from myofield.register.timing import Timing
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.contours import Contours
 from myofield.contours.groups import group_mean, group_quantiles, turn_fraction
-from myofield.ed_space import BASE, ENDO, EPI
+from myofield.data.study import PointKind, PointSet
+from myofield.geometry.ed_space import BASE, ENDO, EPI
 from myofield.register import OPEN_TAPER, Registration
 from myofield.register.ends import Ends
-from myofield.study import PointKind, PointSet
 
 SECTORS = 24
 """Of a short-axis ring, and twice as many along a long-axis contour: two to the finest wave."""

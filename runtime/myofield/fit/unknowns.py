@@ -9,10 +9,10 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.cycle import cyclic_weights
+from myofield.bundle.priors import Priors
 from myofield.fit.residuals import POSE_GENERATORS, Model
 from myofield.fit.shifts import ShiftPrior
-from myofield.priors import Priors
+from myofield.geometry.cycle import cyclic_weights
 
 INDEPENDENT_PHASES = 3
 POSE_SPREAD = np.array([0.1, 0.1, 0.1, 0.003, 0.02, 0.05, 0.05])

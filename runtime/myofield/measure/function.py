@@ -3,9 +3,9 @@
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.model import Cycle
-from myofield.reconstruction import Function
-from myofield.study import Subject
+from myofield.data.model import Cycle
+from myofield.data.reconstruction import Function
+from myofield.data.study import Subject
 
 HARMONICS = 4
 """Enough for the atrial kick, and too few to follow a step where the base crosses a slice."""

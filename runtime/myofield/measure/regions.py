@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.model import Evidence
+from myofield.data.model import Evidence
 
 SIX = ("anterior", "anteroseptal", "inferoseptal", "inferior", "inferolateral", "anterolateral")
 FOUR = ("anterior", "septal", "inferior", "lateral")

@@ -10,7 +10,7 @@ import numpy as np
 
 from myofield.arrays import Array, crossed
 from myofield.backends.interface import Backend
-from myofield.ed_space import BASE
+from myofield.geometry.ed_space import BASE
 from myofield.measure.volumes import BATCH_COST
 from myofield.surface import Meshes
 

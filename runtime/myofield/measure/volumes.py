@@ -6,7 +6,7 @@ import numpy as np
 
 from myofield.arrays import Array, crossed
 from myofield.backends.interface import Backend
-from myofield.ed_space import BASE, ENDO
+from myofield.geometry.ed_space import BASE, ENDO
 from myofield.surface import Meshes
 
 DENSITY_G_PER_ML = 1.05

@@ -4,11 +4,11 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.ed_space import BASE, ENDO, EPI
+from myofield.data.model import Evidence
+from myofield.data.reconstruction import Region, WallMaps
+from myofield.geometry.ed_space import BASE, ENDO, EPI
 from myofield.measure.regions import SEGMENTS, Regions, find_regions
 from myofield.measure.strain import find_patches, measure_deformation
-from myofield.model import Evidence
-from myofield.reconstruction import Region, WallMaps
 from myofield.surface import Meshes
 
 LEAST_RADIUS_MM = 3.0

@@ -11,11 +11,11 @@ import numpy as np
 
 from myofield.arrays import Array, lengths
 from myofield.backends.interface import Backend
-from myofield.cycle import cyclic_weights, ejected_share
-from myofield.ed_space import BASE, ENDO, EPI
+from myofield.bundle.priors import Priors
+from myofield.data.model import Cycle
 from myofield.fit.residuals import LEAST_SLOPE
-from myofield.model import Cycle
-from myofield.priors import Priors
+from myofield.geometry.cycle import cyclic_weights, ejected_share
+from myofield.geometry.ed_space import BASE, ENDO, EPI
 from myofield.surface.tracking import carry
 from myofield.surface.wall import Wall
 

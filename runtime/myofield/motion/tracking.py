@@ -8,11 +8,11 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
+from myofield.data.model import HeartModel
+from myofield.data.reconstruction import DisplacementField
+from myofield.data.study import PointSet
 from myofield.errors import InputError
-from myofield.model import HeartModel
-from myofield.reconstruction import DisplacementField
-from myofield.slices import check_voxel_size, even_grid
-from myofield.study import PointSet
+from myofield.geometry.slices import check_voxel_size, even_grid
 from myofield.surface.tracking import carry
 
 MOST_TRACKED = 20_000_000

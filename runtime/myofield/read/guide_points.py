@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.data.limits import check_size
+from myofield.data.study import Phase, PointKind, PointSet, Study
 from myofield.errors import InputError
-from myofield.limits import check_size
+from myofield.geometry.slices import BEYOND_SEPTUM_MM
 from myofield.read.points import check_file_size
-from myofield.slices import BEYOND_SEPTUM_MM
-from myofield.study import Phase, PointKind, PointSet, Study
 
 KINDS = {
     "SAX_LV_ENDOCARDIAL": PointKind.ENDOCARDIUM,

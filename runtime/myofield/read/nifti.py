@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.data.limits import check_sides, check_size
+from myofield.data.study import LABEL_ROUNDING, Image, LabelMap, Phase, Study
 from myofield.errors import InputError
-from myofield.limits import check_sides, check_size
-from myofield.slices import slice_normal
-from myofield.study import LABEL_ROUNDING, Image, LabelMap, Phase, Study
+from myofield.geometry.slices import slice_normal
 
 RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.data.limits import check_size
+from myofield.data.study import Phase, PointSet, Study
 from myofield.errors import InputError
-from myofield.limits import check_size
-from myofield.study import Phase, PointSet, Study
 
 MOST_FILE_BYTES = 256 * 2**20
 

@@ -7,11 +7,11 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.contours import Contours
 from myofield.contours.groups import turn_fraction
-from myofield.ed_space import ENDO, EPI
+from myofield.data.study import Plane, PointKind
 from myofield.errors import InputError
+from myofield.geometry.ed_space import ENDO, EPI
 from myofield.register.stack import Stack
 from myofield.register.timing import Timing
-from myofield.study import Plane, PointKind
 
 RIM_POINTS = 16
 FARTHEST_STATED_BASE_MM = 35

@@ -6,9 +6,9 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours import Contours
-from myofield.ed_space import ENDO, EPI
+from myofield.data.study import Plane, PointKind
 from myofield.errors import InputError
-from myofield.study import Plane, PointKind
+from myofield.geometry.ed_space import ENDO, EPI
 
 USUAL_SHIFT_MM = 2.0
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours import Contours
-from myofield.cycle import usual_es_fraction
-from myofield.ed_space import ENDO, phase_indicator
+from myofield.data.study import Study
 from myofield.errors import InputError
+from myofield.geometry.cycle import usual_es_fraction
+from myofield.geometry.ed_space import ENDO, phase_indicator
 from myofield.register.stack import Stack
-from myofield.study import Study
 
 LEAST_LENGTH_SHARE = 0.55
 """Of the longest phase. Systole shortens a ventricle by a quarter, and a stack by a slice more."""

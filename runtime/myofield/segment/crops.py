@@ -9,8 +9,8 @@ from scipy import ndimage
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.crop_space import PIXEL_MM, SIDE, standardised
-from myofield.slices import Slice
+from myofield.bundle.crop_space import PIXEL_MM, SIDE, standardised
+from myofield.geometry.slices import Slice
 
 Result = TypeVar("Result")
 LEAST_BATCH = 4

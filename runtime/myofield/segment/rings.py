@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
-from myofield.crop_space import CAVITY, PIXEL_MM, RIGHT_VENTRICLE, SIDE, WALL
+from myofield.bundle.crop_space import CAVITY, PIXEL_MM, RIGHT_VENTRICLE, SIDE, WALL
 
 SECOND_CAVITY_SHARE = 0.3
 LEAST_SEPTUM = 15

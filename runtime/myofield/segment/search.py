@@ -7,9 +7,9 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.errors import InputError
+from myofield.geometry.slices import Slice
 from myofield.segment.crops import Crop, classify
 from myofield.segment.rings import Ring, find_ring
-from myofield.slices import Slice
 
 STRIDE_MM = 70
 MOST_STRIDES = 2

@@ -3,11 +3,11 @@
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.crop_space import CAVITY
+from myofield.bundle.crop_space import CAVITY
 from myofield.errors import InputError
+from myofield.geometry.slices import LEAST_SLICES
 from myofield.segment.rings import Ring
 from myofield.segment.search import NO_HEART
-from myofield.slices import LEAST_SLICES
 
 SURE, WHOLE = 0.9, 0.9
 """The confidence and the enclosure of a ring that the others are judged by."""

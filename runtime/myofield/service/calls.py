@@ -9,14 +9,14 @@ from typing import Any
 
 import grpc
 
-from myofield.cancellation import Cancellation, Cancelled
 from myofield.errors import InputError
-from myofield.messages import parsed
-from myofield.reconstructor import Reconstructor
+from myofield.pipeline.reconstructor import Reconstructor
 from myofield.service.admission import Admission, RefusedError
 from myofield.service.limits import WORKERS
 from myofield.service.methods import QUEUED, Job
 from myofield.service.records import REQUEST_ID, Call, Records, request_id
+from myofield.system.cancellation import Cancellation, Cancelled
+from myofield.wire.messages import parsed
 
 LONGEST_STATUS = 1000
 """Characters. gRPC drops a status of several thousand bytes."""

@@ -9,17 +9,17 @@ import grpc
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.cycle import check_phase_count
+from myofield.data.model import HeartModel
+from myofield.data.reconstruction import DisplacementField, Reconstruction
+from myofield.data.study import PointSet, Study
 from myofield.errors import InputError, ServerError
-from myofield.messages import fill, fill_fields, read, read_field
-from myofield.model import HeartModel
-from myofield.progress import Observer
-from myofield.reconstruction import DisplacementField, Reconstruction
+from myofield.geometry.cycle import check_phase_count
+from myofield.pipeline.progress import Observer
 from myofield.service.tls import Tls
 from myofield.service.wire import PART_BYTES, request_parts, study_bytes
-from myofield.study import PointSet, Study
 from myofield.v1 import reconstruction_pb2 as pb
 from myofield.v1 import reconstruction_pb2_grpc as rpc
+from myofield.wire.messages import fill, fill_fields, read, read_field
 
 SERVICE = pb.DESCRIPTOR.services_by_name["ReconstructionService"].full_name
 SERVICE_CONFIG = {

@@ -1,4 +1,4 @@
-"""How much a server takes on. The limits on one study are in `myofield.limits`."""
+"""How much a server takes on. The limits on one study are in `myofield.data.limits`."""
 
 MOST_MESSAGE_BYTES = 2**30
 MOST_HELD_BYTES = 6 * 2**30

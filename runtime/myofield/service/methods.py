@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from myofield import limits
 from myofield.arrays import Array
-from myofield.cancellation import checkpoint
+from myofield.data import limits
+from myofield.data.reconstruction import Reconstruction
 from myofield.errors import InputError
-from myofield.messages import fill_fields, read_field
 from myofield.motion.tracking import MOST_TRACKED
-from myofield.progress import Observer
-from myofield.reconstruction import Reconstruction
-from myofield.reconstructor import Reconstructor
+from myofield.pipeline.progress import Observer
+from myofield.pipeline.reconstructor import Reconstructor
 from myofield.service.wire import Upload
+from myofield.system.cancellation import checkpoint
 from myofield.v1 import reconstruction_pb2 as pb
+from myofield.wire.messages import fill_fields, read_field
 
 Send = Callable[[Any], None]
 Job = Callable[[Reconstructor, Send], dict[str, float]]

@@ -15,8 +15,8 @@ from prometheus_client import start_http_server
 
 from myofield.demo import DEMO_STUDY
 from myofield.errors import InputError, ServerError
+from myofield.pipeline.reconstructor import Reconstructor
 from myofield.read import read_study
-from myofield.reconstructor import Reconstructor
 from myofield.service.admission import Admission
 from myofield.service.calls import Calls
 from myofield.service.client import SERVICE

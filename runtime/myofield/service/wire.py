@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from myofield.data.limits import check_size
+from myofield.data.study import Phase, Study
 from myofield.errors import InputError
-from myofield.limits import check_size
-from myofield.messages import fill, fill_fields, read_field
-from myofield.study import Phase, Study
 from myofield.v1 import reconstruction_pb2 as pb
+from myofield.wire.messages import fill, fill_fields, read_field
 
 PART_BYTES = 2**25
 """A study of more than this is sent in parts."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from myofield.arrays import Array, namespace
 from myofield.backends.interface import Backend
-from myofield.ed_space import BASE
 from myofield.errors import TopologyError
+from myofield.geometry.ed_space import BASE
 from myofield.surface.cubes import zero_surface
 from myofield.surface.grid import Grid
 

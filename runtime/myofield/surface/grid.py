@@ -6,7 +6,7 @@ import numpy as np
 
 from myofield.arrays import Array, lengths
 from myofield.backends.interface import Backend
-from myofield.ed_space import BASE, BASE_Z, ENDO, EPI
+from myofield.geometry.ed_space import BASE, BASE_Z, ENDO, EPI
 
 STEP = 0.06
 """In ED-space units, about 2.4 mm in an adult."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from myofield.arrays import Array, namespace
 from myofield.backends.interface import Backend
-from myofield.ed_space import BASE, ENDO, EPI
+from myofield.geometry.ed_space import BASE, ENDO, EPI
 from myofield.surface.cups import Cup, mesh_cup
 from myofield.surface.grid import sample_grid
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.folders import replacing_file
+from myofield.data.reconstruction import DisplacementField
+from myofield.data.study import PointKind, PointSet
 from myofield.read.nifti import RAS_TO_LPS
-from myofield.reconstruction import DisplacementField
-from myofield.study import PointKind, PointSet
+from myofield.system.folders import replacing_file
 
 CONTOUR_TYPES = {
     PointKind.ENDOCARDIUM: "SAX_LV_ENDOCARDIAL",

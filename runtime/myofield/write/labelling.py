@@ -3,10 +3,10 @@
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.crop_space import CAVITY, WALL
-from myofield.ed_space import BASE, ENDO
-from myofield.raster import voxels_within
-from myofield.reconstruction import Reconstruction
+from myofield.bundle.crop_space import CAVITY, WALL
+from myofield.data.reconstruction import Reconstruction
+from myofield.geometry.ed_space import BASE, ENDO
+from myofield.geometry.raster import voxels_within
 
 
 class Labeller:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.reconstruction import Reconstruction
+from myofield.data.reconstruction import Reconstruction
 
 TYPES = {"float32": "Float32", "int32": "Int32", "uint8": "UInt8"}
 # Tells 3D Slicer which patient frame the mesh is in: "LPS" and a closing zero.

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from myofield.ct_space import LOCATOR_MM, scaled
+from myofield.bundle.ct_space import LOCATOR_MM, scaled
 from myofield_training.ct.config import CropConfig
 from myofield_training.ct.subjects import Subjects, mapped
 from myofield_training.ct.wall_fields import cube

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 
 from myofield.arrays import Array
-from myofield.study import Image
+from myofield.data.study import Image
+from myofield.geometry.affine import apply_affine
 from myofield_training.ct.acquisition import acquired
 from myofield_training.ct.generated import GeneratedChests, Heart
 from myofield_training.ct.subjects import Scans
@@ -29,7 +30,7 @@ class Patient:
         self._contrast = torch.full((1, 1, 1, 1), float(contrast_hu))
 
     def _grid(self, matrix: Array, shape: tuple[int, ...]) -> tuple[torch.Tensor, torch.Tensor]:
-        points_mm = np.moveaxis(np.indices(shape), 0, -1) @ matrix[:3, :3].T + matrix[:3, 3]
+        points_mm = apply_affine(matrix, np.moveaxis(np.indices(shape), 0, -1))
         return torch.tensor(points_mm[None]).float(), torch.tensor(matrix[None, :3, :3]).float().mT
 
     def truth(self, matrix: Array, shape: tuple[int, ...]) -> Scans:

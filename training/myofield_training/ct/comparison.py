@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from myofield.arrays import Array
-from myofield.ct_space import WALL
+from myofield.bundle.ct_space import WALL
 from myofield_training.ct.batches import crop_frames, cut_crops, jittered
 from myofield_training.ct.config import NetworkConfig, PcUNetConfig
 from myofield_training.ct.losses import true_clouds

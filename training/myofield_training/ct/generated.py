@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from myofield.arrays import Array
-from myofield.ct_space import crop_pose
-from myofield.ed_space import BASE, ENDO, EPI
+from myofield.bundle.ct_space import crop_pose
+from myofield.geometry.ed_space import BASE, ENDO, EPI
 from myofield_training.ct.acquisition import acquired, cut_to_view
 from myofield_training.ct.painting import Painter, between, sometimes, textures
 from myofield_training.ct.subjects import Scans, as_matrix, looked_up, mapped

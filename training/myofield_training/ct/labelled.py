@@ -9,12 +9,13 @@ from scipy import ndimage
 from torch import Tensor
 
 from myofield.arrays import Array
-from myofield.crop_space import CAVITY, RIGHT_VENTRICLE, WALL
-from myofield.ct_space import AIR_HU, crop_pose
-from myofield.ed_space import Pose
+from myofield.bundle.crop_space import CAVITY, RIGHT_VENTRICLE, WALL
+from myofield.bundle.ct_space import AIR_HU, crop_pose
+from myofield.data.study import Image, LabelMap
 from myofield.errors import InputError
+from myofield.geometry.affine import apply_affine
+from myofield.geometry.ed_space import Pose
 from myofield.segment.ct.resampling import binned, corners
-from myofield.study import Image, LabelMap
 from myofield_training.ct.subjects import Scans, as_matrix, mapped
 
 REACH_MM = 170
@@ -29,7 +30,7 @@ def labelled_pose(drawn: LabelMap) -> Pose:
     labels = np.pad(labels[box], 1)
 
     def points_mm(mask: Array) -> Array:
-        return (np.argwhere(mask) + [s.start - 1 for s in box]) @ matrix[:3, :3].T + matrix[:3, 3]
+        return apply_affine(matrix, np.argwhere(mask) + [s.start - 1 for s in box])
 
     solid = np.isin(labels, (WALL, CAVITY))
     inside_mm, mouth_mm = (

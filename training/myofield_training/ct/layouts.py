@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from myofield.crop_space import CAVITY, RIGHT_VENTRICLE, WALL
+from myofield.bundle.crop_space import CAVITY, RIGHT_VENTRICLE, WALL
+from myofield.data.study import Image, LabelMap
 from myofield.errors import InputError
-from myofield.read import natural_order
+from myofield.read.files import natural_order
 from myofield.read.nifti import read_nifti
-from myofield.study import Image, LabelMap
 
 MM_WHS = {205: WALL, 500: CAVITY, 600: RIGHT_VENTRICLE}
 TOTAL_SEGMENTATOR = {

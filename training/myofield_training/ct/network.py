@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from myofield.ct_space import HU_SCALE
+from myofield.bundle.ct_space import HU_SCALE
 from myofield_training.ct.cloud_heads import DenseHead, LowRankHead
 from myofield_training.ct.config import NetworkConfig
 

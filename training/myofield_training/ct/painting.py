@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from myofield.ct_space import AIR_HU
+from myofield.bundle.ct_space import AIR_HU
 from myofield_training.ct.subjects import Scans, looked_up
 
 TEXTURE_SIDE = 48

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from myofield.arrays import Array
-from myofield.ed_space import Pose
+from myofield.geometry.ed_space import Pose
 
 
 class Scans(NamedTuple):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from myofield.ct_space import WALL
+from myofield.bundle.ct_space import WALL
 from myofield_training.ct.batches import Crops, random_crops, random_tiles
 from myofield_training.ct.config import CtConfig, LocatorConfig, PcUNetConfig, Schedule
 from myofield_training.ct.losses import chamfer, soft_dice, true_clouds

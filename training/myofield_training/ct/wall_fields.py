@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from myofield.arrays import Array
-from myofield.ed_space import ENDO, EPI
+from myofield.geometry.ed_space import ENDO, EPI
 
 SHAPE = (40, 40, 48)
 MARGIN_MM = 16

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from myofield.arrays import Array
-from myofield.ed_space import ENDO, EPI
+from myofield.geometry.ed_space import ENDO, EPI
 from myofield_training.generator.shapes import Anatomy
 from myofield_training.walls import COLUMNS, ROWS
 

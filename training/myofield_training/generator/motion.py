@@ -4,7 +4,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from myofield.arrays import Array
-from myofield.ed_space import ENDO, EPI
+from myofield.geometry.ed_space import ENDO, EPI
 from myofield_training.generator.fields import random_field, rim_field
 from myofield_training.generator.shapes import DIAGNOSES, Anatomy
 from myofield_training.walls import AZIMUTH

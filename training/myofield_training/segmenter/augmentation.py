@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from myofield.crop_space import CAVITY, CLASSES, PIXEL_MM, SIDE, standardised
+from myofield.bundle.crop_space import CAVITY, CLASSES, PIXEL_MM, SIDE, standardised
 from myofield_training.segmenter.slices import Slices
 
 OFF_CENTRE_SHARE = 0.14

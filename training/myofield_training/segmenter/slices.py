@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from myofield.arrays import Array
-from myofield.crop_space import CLASSES, WALL
+from myofield.bundle.crop_space import CLASSES, WALL
 from myofield.errors import InputError
 from myofield.read.nifti import read_nifti
 

@@ -6,12 +6,12 @@ from statistics import multimode
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.data.limits import check_size
+from myofield.data.sources import Frame
 from myofield.errors import InputError
-from myofield.limits import check_size
+from myofield.geometry.slices import LEAST_SLICES, PARALLEL_COSINE
 from myofield.read.dicom.instances import name_of
 from myofield.read.dicom.loops import Loop
-from myofield.slices import LEAST_SLICES, PARALLEL_COSINE
-from myofield.sources import Frame
 
 USUAL_LONG_AXIS = np.array([0.6, -0.62, -0.5])
 """From base to apex: to the left, forwards and down."""

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.data.limits import check_size
+from myofield.data.sources import Frame
 from myofield.errors import InputError
-from myofield.limits import check_size
 from myofield.read.dicom.frames import attribute, normal_of
 from myofield.read.dicom.instances import name_of
 from myofield.read.dicom.subject import read_subject
-from myofield.sources import Frame
 
 LEAST_CT_SLICES, LEAST_LENGTH_MM = 12, 40
 """Less is a localiser, a bolus tracker or key images."""

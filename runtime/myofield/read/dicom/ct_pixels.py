@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.data.limits import check_sides, check_size
+from myofield.data.sources import Frame
+from myofield.data.study import Image
 from myofield.errors import InputError
-from myofield.limits import check_sides, check_size
 from myofield.read.dicom.ct import CtStudy, Volume
 from myofield.read.dicom.frames import attribute, stored_values
 from myofield.read.dicom.instances import name_of, reading
-from myofield.sources import Frame
-from myofield.study import Image
 
 WIDEST_GAP_MM = 6.0
 """Up to this, missing slices are bridged."""

@@ -8,9 +8,9 @@ from pydicom import Dataset, uid
 from pydicom.pixels import get_decoder, pixel_array
 
 from myofield.arrays import Array
-from myofield.limits import check_sides, check_size
+from myofield.data.limits import check_sides, check_size
+from myofield.data.sources import Frame
 from myofield.read.dicom.instances import name_of, reading
-from myofield.sources import Frame
 
 USUAL_THICKNESS_MM = 8.0
 DECODERS = {

@@ -14,9 +14,9 @@ from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.filereader import _read_file_meta_info, read_preamble
 from pydicom.uid import DeflatedExplicitVRLittleEndian, ImplicitVRLittleEndian
 
-from myofield.cancellation import checkpoint
+from myofield.data.limits import check_size
 from myofield.errors import InputError
-from myofield.limits import check_size
+from myofield.system.cancellation import checkpoint
 
 DEFERRED_BYTES = 4096
 """A file's larger values are read when they are used, which for most series is never."""

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.data.sources import Frame
 from myofield.errors import InputError
 from myofield.read.dicom.frames import attribute, normal_of
 from myofield.read.dicom.instances import name_of, reading
-from myofield.sources import Frame
 
 NOT_CINE_TYPES = {"LOCALIZER", "P", "PHASE", "PHASE MAP", "VELOCITY", "FLOW_ENCODED", "T1 MAP"}
 LONGEST_CYCLE_MS = 2500

@@ -6,11 +6,11 @@ import numpy as np
 from pydicom import Dataset
 
 from myofield.arrays import Array
-from myofield.limits import check_size
-from myofield.raster import pixels_within
+from myofield.data.limits import check_size
+from myofield.geometry.raster import pixels_within
+from myofield.geometry.slices import PARALLEL_COSINE, best_normal, plane_axes
 from myofield.read.dicom.frames import attribute, check_pixel_count, frames_of, stored_values
 from myofield.read.dicom.instances import name_of, reading
-from myofield.slices import PARALLEL_COSINE, best_normal, plane_axes
 
 OUTLINE_PIXEL_MM = 0.5
 

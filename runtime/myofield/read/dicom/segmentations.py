@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from pydicom import Dataset
 
+from myofield.data.limits import check_size
+from myofield.data.study import LabelMap
 from myofield.errors import InputError
-from myofield.limits import check_size
 from myofield.read.dicom.cine import Cine
 from myofield.read.dicom.instances import name_of
 from myofield.read.dicom.masks import Mask, read_masks
-from myofield.study import LabelMap
 
 SAME_PLACE_MM = 0.15
 _ELSEWHERE = re.compile(r"rv|right|atri|papill")

@@ -6,10 +6,10 @@ import numpy as np
 from pydicom import Dataset
 
 from myofield.arrays import Array
+from myofield.data.sources import Frame
+from myofield.data.study import SUBJECT_RANGES, Subject
 from myofield.read.dicom.frames import attribute
 from myofield.read.dicom.instances import DAMAGE
-from myofield.sources import Frame
-from myofield.study import SUBJECT_RANGES, Subject
 
 COVERED_RANGE = (0.5, 0.92)
 """Of the cycle, by a prospectively gated cine. Beyond it the phases go evenly round."""

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from myofield.arrays import Array
-from myofield.crop_space import CAVITY, WALL
+from myofield.bundle.crop_space import CAVITY, WALL
+from myofield.data.study import LabelMap, PointKind, PointSet
 from myofield.errors import InputError
-from myofield.study import LabelMap, PointKind, PointSet
+from myofield.geometry.affine import apply_affine
 
 RIM_REACH_MM = 12
 """From the cavity's mouth. A point this near may lie on the rim, which is neither surface."""
@@ -33,8 +34,7 @@ def _faces(mask: LabelMap) -> tuple[Array, Array]:
         where = np.nonzero(here != there)
         places.append(np.column_stack(where) + np.eye(3)[axis] / 2)
         sums.append(here[where] + there[where])
-    matrix = mask.voxel_to_patient
-    return np.concatenate(places) @ matrix[:3, :3].T + matrix[:3, 3], np.concatenate(sums)
+    return apply_affine(mask.voxel_to_patient, np.concatenate(places)), np.concatenate(sums)
 
 
 def _rim(mouth_mm: Array, endocardium_mm: Array, matrix: Array) -> Array:

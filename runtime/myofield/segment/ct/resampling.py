@@ -6,15 +6,16 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
-from myofield.cancellation import checkpoint
-from myofield.ct_space import AIR_HU
-from myofield.study import Image
+from myofield.bundle.ct_space import AIR_HU
+from myofield.data.study import Image
+from myofield.geometry.affine import apply_affine
+from myofield.system.cancellation import checkpoint
 
 
 def corners(matrix: Array, shape: tuple[int, ...]) -> Array:
     """(8, 3), where a matrix takes the outer corners of a grid."""
     index = np.array(list(product(*((-0.5, side - 0.5) for side in shape))))
-    return index @ matrix[:3, :3].T + matrix[:3, 3]
+    return apply_affine(matrix, index)
 
 
 def binned(values: Array, matrix: Array, factors: Array) -> tuple[Array, Array]:

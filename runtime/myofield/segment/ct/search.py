@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.ct_space import (
+from myofield.bundle.ct_space import (
     AIR_HU,
     HEIGHT,
     LOCATOR_MM,
@@ -17,10 +17,10 @@ from myofield.ct_space import (
     crop_pose,
     scaled,
 )
-from myofield.ed_space import Pose
+from myofield.data.study import Image
 from myofield.errors import InputError
+from myofield.geometry.ed_space import Pose
 from myofield.segment.ct.resampling import binned, corners, resampled
-from myofield.study import Image
 
 LONGEST_SCAN_MM = (800, 800, 2500)
 TILE_OVERLAP = 12

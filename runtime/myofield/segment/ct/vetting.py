@@ -4,11 +4,11 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
-from myofield.cancellation import checkpoint
-from myofield.crop_space import CAVITY, WALL
+from myofield.bundle.crop_space import CAVITY, WALL
+from myofield.data.study import LabelMap
 from myofield.errors import InputError
 from myofield.segment.ct.search import LEAST_ML, NOT_FOUND
-from myofield.study import LabelMap
+from myofield.system.cancellation import checkpoint
 
 PADDING_HU = -1005
 """Even an emphysematous lung is denser than this."""

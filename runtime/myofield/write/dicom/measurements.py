@@ -7,7 +7,7 @@ from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from myofield.reconstruction import Report
+from myofield.data.reconstruction import Report
 from myofield.write.dicom import heritage
 
 MILLILITRE, PERCENT, GRAM = (Code(unit, "UCUM", unit) for unit in ("ml", "%", "g"))

@@ -9,12 +9,13 @@ from pydicom.uid import MRImageStorage
 from pydicom.valuerep import format_number_as_ds
 
 from myofield.arrays import Array
-from myofield.cancellation import checkpoint
-from myofield.crop_space import CAVITY, WALL
-from myofield.model import SliceShift
+from myofield.bundle.crop_space import CAVITY, WALL
+from myofield.data.model import SliceShift
+from myofield.data.sources import Frame
+from myofield.geometry.affine import apply_affine
+from myofield.geometry.slices import shift_at
 from myofield.read.dicom.frames import normal_of
-from myofield.slices import shift_at
-from myofield.sources import Frame
+from myofield.system.cancellation import checkpoint
 from myofield.write.dicom import heritage
 from myofield.write.labelling import Labeller
 
@@ -22,7 +23,9 @@ from myofield.write.labelling import Labeller
 def _shift_mm(frame: Frame, shifts: Sequence[SliceShift]) -> Array:
     checkpoint()
     return shift_at(
-        frame.voxel_to_patient[:3] @ [*np.divide(frame.shape, 2), 0, 1], normal_of(frame), shifts
+        apply_affine(frame.voxel_to_patient, [*np.divide(frame.shape, 2), 0]),
+        normal_of(frame),
+        shifts,
     )
 
 

@@ -10,10 +10,10 @@ from PIL import ImageDraw
 from scipy import ndimage
 
 from myofield.arrays import Array
-from myofield.raster import mesh_outline
-from myofield.reconstruction import Reconstruction
-from myofield.slices import Slice, plane_axes, shift_at, slice_axis
-from myofield.study import Image, Phase, Study
+from myofield.data.reconstruction import Reconstruction
+from myofield.data.study import Image, Phase, Study
+from myofield.geometry.raster import mesh_outline
+from myofield.geometry.slices import Slice, plane_axes, shift_at, slice_axis
 
 SIDE = 256
 MOST_SLICES = 12

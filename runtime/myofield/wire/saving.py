@@ -3,16 +3,16 @@
 import os
 from pathlib import Path
 
+from myofield.data.model import HeartModel
 from myofield.errors import InputError
-from myofield.folders import replacing_file
-from myofield.model import HeartModel
+from myofield.system.folders import replacing_file
 
 MODEL_FILE = "model.pb"
 MOST_MODEL_BYTES = 2**24
 
 
 def save_model(model: HeartModel, file: str | os.PathLike[str]) -> None:
-    from myofield import messages  # protobuf is slow to import
+    from myofield.wire import messages  # protobuf is slow to import
 
     with replacing_file(Path(file)) as draft:
         draft.write_bytes(
@@ -22,7 +22,7 @@ def save_model(model: HeartModel, file: str | os.PathLike[str]) -> None:
 
 def load_model(path: str | os.PathLike[str]) -> HeartModel:
     """From its file, or from the folder of a reconstruction."""
-    from myofield import messages
+    from myofield.wire import messages
 
     file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
     if not file.is_file() or file.stat().st_size > MOST_MODEL_BYTES:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.data.model import SliceShift
+from myofield.data.study import Image
 from myofield.errors import InputError
-from myofield.model import SliceShift
-from myofield.study import Image
+from myofield.geometry.affine import apply_affine
 
 PARALLEL_COSINE = np.cos(np.radians(3))
 THINNEST_SLICE_MM = 3.5
@@ -90,4 +91,4 @@ class Slice(NamedTuple):
 
     @property
     def middle_mm(self) -> Array:
-        return self.voxel_to_patient[:3] @ [*(np.array(self.pixels.shape) - 1) / 2, 0, 1]
+        return apply_affine(self.voxel_to_patient, [*(np.array(self.pixels.shape) - 1) / 2, 0])

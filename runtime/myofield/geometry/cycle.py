@@ -3,10 +3,10 @@
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.ed_space import ES_TAU
+from myofield.data.limits import MOST_PHASES
+from myofield.data.model import Cycle
 from myofield.errors import InputError
-from myofield.limits import MOST_PHASES
-from myofield.model import Cycle
+from myofield.geometry.ed_space import ES_TAU
 
 RESTING_BPM = 63
 USUAL_BEAT = np.array(

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from myofield.arrays import Array, read_only
-from myofield.model import HeartModel, SliceDistance, SliceShift
-from myofield.sources import DicomSource, Series
-from myofield.study import LabelMap, PointSet
+from myofield.data.model import HeartModel, SliceDistance, SliceShift
+from myofield.data.sources import DicomSource, Series
+from myofield.data.study import LabelMap, PointSet
 
 
 @dataclass(frozen=True)

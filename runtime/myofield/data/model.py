@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from myofield.arrays import Array, read_only
+from myofield.data.limits import check_size
+from myofield.data.study import FARTHEST_MM, Subject
 from myofield.errors import InputError
-from myofield.limits import check_size
-from myofield.study import FARTHEST_MM, Subject
 
 LARGEST_CODE = 1e3
 

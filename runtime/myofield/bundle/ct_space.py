@@ -8,7 +8,7 @@ towards z and the right ventricle towards x.
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.ed_space import Pose
+from myofield.geometry.ed_space import Pose
 
 AIR_HU = -1024
 """What lies beyond the scan."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.geometry.affine import apply_affine
 
 
 def pixels_within(segments: Array, shape: tuple[int, ...]) -> Array:
@@ -29,8 +30,7 @@ def _cut(corners: Array, height: float) -> Array:
 
 def mesh_outline(vertices_mm: Array, faces: Array, affine: Array) -> Array:
     """Segments (N, 2, 2), in pixels, where a grid's first slice cuts a mesh."""
-    to_voxel = np.linalg.inv(affine)[:3]
-    vertices = vertices_mm @ to_voxel[:, :3].T + to_voxel[:, 3]
+    vertices = apply_affine(np.linalg.inv(affine), vertices_mm)
     above = (vertices[:, 2] > 0)[faces].sum(axis=1)
     return _cut(vertices[faces[above % 3 > 0]], 0)
 
@@ -43,9 +43,9 @@ def voxels_within(
     shifts_mm: Array | None = None,
 ) -> Array:
     """(I, J, K): whether a voxel lies in a closed mesh, which slice k sees `shifts_mm[k]` away."""
-    to_voxel = np.linalg.inv(affine)[:3]
-    vertices = vertices_mm @ to_voxel[:, :3].T + to_voxel[:, 3]
-    shifts = np.zeros((shape[2], 3)) if shifts_mm is None else shifts_mm @ to_voxel[:, :3].T
+    to_voxel = np.linalg.inv(affine)
+    vertices = apply_affine(to_voxel, vertices_mm)
+    shifts = np.zeros((shape[2], 3)) if shifts_mm is None else shifts_mm @ to_voxel[:3, :3].T
     a, b, c = vertices[:, 2][faces.T]
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     cuts = (_cut(vertices[faces[(low <= k) & (k < high)]], k) for k in range(shape[2]))

@@ -5,23 +5,23 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from myofield.animation import Animation, animate, shown
 from myofield.arrays import Array
 from myofield.backends import open_backend
 from myofield.backends.self_test import self_test
-from myofield.bundle import DEFAULT_BUNDLE, load_bundle
+from myofield.bundle.loading import DEFAULT_BUNDLE, load_bundle
 from myofield.contours import Contours, extract_contours
-from myofield.cycle import check_phase_count
+from myofield.data.model import Cycle, HeartModel
+from myofield.data.reconstruction import CtPrediction, DisplacementField, Reconstruction
+from myofield.data.study import PointSet, Study
 from myofield.errors import InputError, TopologyError
 from myofield.fit import Fit, fit
 from myofield.fit.evidence import gather_evidence, outlines
+from myofield.geometry.cycle import check_phase_count
 from myofield.measure import measure
-from myofield.model import Cycle, HeartModel
 from myofield.motion import tracking
-from myofield.progress import Observer, Stages
-from myofield.reconstruction import CtPrediction, DisplacementField, Reconstruction
+from myofield.pipeline.animation import Animation, animate, shown
+from myofield.pipeline.progress import Observer, Stages
 from myofield.register import Registration, register
-from myofield.study import PointSet, Study
 
 STIFFNESSES = (1, 1.6, 2.5, 4, 7)
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from myofield.arrays import Array, read_only
+from myofield.data.limits import check_sides, check_size
+from myofield.data.sources import DicomSource
 from myofield.errors import InputError
-from myofield.limits import check_sides, check_size
-from myofield.sources import DicomSource
 
 FARTHEST_MM = 100_000
 LABEL_ROUNDING = 0.01

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import fields
 from pathlib import Path
 
-from myofield.engine import Engine
+from myofield.data.reconstruction import Function, Report
 from myofield.errors import InputError, MyofieldError
-from myofield.folders import replacing_file
+from myofield.pipeline.engine import Engine
 from myofield.read import could_be_a_study, natural_order, read_study
-from myofield.reconstruction import Function, Report
+from myofield.system.folders import replacing_file
 
 Row = dict[str, str | float | None]
 

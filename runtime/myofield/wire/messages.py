@@ -8,10 +8,10 @@ import numpy as np
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import DecodeError, Message
 
-from myofield import model, reconstruction, sources, study
 from myofield.arrays import Array
-from myofield.cancellation import checkpoint
+from myofield.data import model, reconstruction, sources, study
 from myofield.errors import InputError
+from myofield.system.cancellation import checkpoint
 from myofield.v1 import reconstruction_pb2 as pb
 
 MODEL_FORMAT_VERSION = 1

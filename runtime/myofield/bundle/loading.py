@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.bundle.priors import Priors
 from myofield.errors import BundleError
-from myofield.priors import Priors
 
 FORMAT_VERSION = 1
 MANIFEST, PRIORS, VECTORS = "manifest.json", "priors.npz", "vectors.npz"
-DEFAULT_BUNDLE = Path(__file__).parent / "default_bundle"
+DEFAULT_BUNDLE = Path(__file__).parents[1] / "default_bundle"
 
 
 class Signature(NamedTuple):

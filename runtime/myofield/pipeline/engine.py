@@ -3,9 +3,9 @@
 from typing import Protocol
 
 from myofield.arrays import Array
-from myofield.model import HeartModel
-from myofield.reconstruction import DisplacementField, Reconstruction
-from myofield.study import Study
+from myofield.data.model import HeartModel
+from myofield.data.reconstruction import DisplacementField, Reconstruction
+from myofield.data.study import Study
 
 
 class Engine(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from myofield.arrays import Array
-from myofield.cancellation import checkpoint
+from myofield.system.cancellation import checkpoint
 
 
 class Observer:

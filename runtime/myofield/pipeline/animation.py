@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from myofield.backends.interface import Backend
-from myofield.cycle import even_phases
+from myofield.bundle.priors import Priors
+from myofield.data.model import HeartModel
+from myofield.geometry.cycle import even_phases
 from myofield.measure.volumes import Volumes, extreme_phases, measure_volumes
-from myofield.model import HeartModel
 from myofield.motion.completion import completed
-from myofield.priors import Priors
 from myofield.surface import Meshes, build_meshes
 from myofield.surface.wall import Wall, mesh_wall
 

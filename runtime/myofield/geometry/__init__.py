@@ -1,0 +1,1 @@
+"""Space and time: planes, grids, ED-space and the cardiac cycle."""

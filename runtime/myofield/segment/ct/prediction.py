@@ -1,0 +1,82 @@
+"""Contrast CT to a mask and a point cloud for each phase."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from myofield.arrays import Array
+from myofield.backends.interface import Backend
+from myofield.bundle import ct_space
+from myofield.bundle.crop_space import CAVITY, WALL
+from myofield.bundle.loading import Bundle
+from myofield.data.reconstruction import CtPrediction
+from myofield.data.study import Image, LabelMap, Labels, Phase, PointSet, Study
+from myofield.errors import InputError
+from myofield.segment.ct.edges import match_cloud
+from myofield.segment.ct.resampling import resampled
+from myofield.segment.ct.search import Location, candidates, locate
+from myofield.segment.ct.vetting import check_beating, check_cloud, check_image
+
+THICKEST_SLICE_MM = 5.5
+"""The networks have seen none over 5 mm."""
+
+
+class SegmentedCt(NamedTuple):
+    study: Study
+    """With the masks in place of the scans."""
+    predictions: tuple[CtPrediction, ...]
+    clouds: dict[int, PointSet]
+    """By phase, points for the fit beside the mask's contours."""
+
+
+def mask_labels(masks: Array) -> Array:
+    """PC-U Net's shares (2, X, Y, Z) as the labels of their largest piece."""
+    wall, cavity = masks[ct_space.WALL], masks[ct_space.CAVITY]
+    pieces, _ = ndimage.label(solid := wall + cavity > 0.5)
+    solid &= pieces == np.bincount(pieces[solid], minlength=1).argmax()
+    return np.where(wall > cavity, np.uint8(WALL), np.uint8(CAVITY)) * solid
+
+
+def _predict(
+    backend: Backend, scan: Image, location: Location, shape: tuple[int, ...], phase: int
+) -> tuple[CtPrediction, PointSet]:
+    matrix = ct_space.crop_matrix(location.pose, shape)
+    hounsfield = resampled(scan, matrix, shape)
+    volumes = backend.to_device(ct_space.scaled(hounsfield)[None, None])
+    masks, cloud = (backend.to_host(own)[0, 0] for own in backend.run("ct_pcunet", volumes=volumes))
+    mask, cloud_mm = LabelMap(mask_labels(masks), matrix), location.pose.ed_to_patient(cloud)
+    check_image(hounsfield, mask)
+    match = match_cloud(cloud_mm, mask)
+    check_cloud(match.distances_mm, mask)
+    return CtPrediction(phase, cloud_mm, mask), match.points
+
+
+def segment_ct(backend: Backend, bundle: Bundle, study: Study) -> SegmentedCt:
+    side = bundle.vectors["ct_locate"]["volumes"].shape[2]
+    shape = bundle.vectors["ct_pcunet"]["volumes"].shape[2:]
+    scans = {index: phase.ct.as_stored() for index, phase in enumerate(study.phases) if phase.ct}
+    for scan in scans.values():
+        if (mm := np.linalg.norm(scan.voxel_to_patient[:3, :3], axis=0).max()) > THICKEST_SLICE_MM:
+            raise InputError(
+                f"the CT slices are {mm:.1f} mm apart; the limit is {THICKEST_SLICE_MM}"
+            )
+    centres_mm = candidates(backend, next(iter(scans.values())), side)
+
+    def one(phase: int) -> tuple[Location, CtPrediction, PointSet]:
+        try:
+            location = locate(backend, scans[phase], centres_mm, side)
+            return location, *_predict(backend, scans[phase], location, shape, phase)
+        except InputError as error:
+            raise InputError(f"phase {phase}: " * (len(study.phases) > 1) + str(error)) from None
+
+    locations, predictions, clouds = zip(*backend.map(one, list(scans)), strict=True)
+    check_beating([own.mask for own in predictions])
+    masks = {own.phase: (own.mask,) for own in predictions}
+    right_mm = max(locations, key=lambda location: location.weight).right_ventricle_mm
+    drawn = study.stating(
+        phases=tuple(Phase(masks.get(index, ())) for index in range(len(study.phases))),
+        labels=Labels(WALL, CAVITY),
+        right_ventricle_mm=right_mm if study.right_ventricle_mm is None else None,
+    )
+    return SegmentedCt(drawn, predictions, dict(zip(scans, clouds, strict=True)))

@@ -1,0 +1,1 @@
+"""Our types as protobuf messages, for the service and for saved models."""
