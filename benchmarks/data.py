@@ -6,9 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import trimesh
+from scipy import ndimage
 from scipy.io import loadmat
+from scipy.spatial import KDTree
 
 from myofield.arrays import Array
+from myofield.geometry.raster import voxels_within
 from myofield.geometry.slices import plane_axes
 from myofield_training.remesh import find_opening
 from myofield_training.slicing import Heart
@@ -83,3 +86,61 @@ def rodero_heart() -> Heart:
     large = [part for part in parts if len(part) > len(faces) / 5]
     endo = min(large, key=lambda part: np.ptp(wall.vertices[part], axis=(0, 1)).prod())
     return Heart(wall, _capped(wall.vertices, endo))
+
+
+def _towards_septum(left: Array, right: Array, apex: Array, up: Array) -> Array:
+    """A unit direction across the axis, to the middle of the arc that the right ventricle spans."""
+    touching = right[KDTree(left).query(right)[0] < 2.5] - apex
+    share = touching @ up / ((left - apex) @ up).max()
+    spokes = touching[abs(share - 0.5) < 0.2] @ plane_axes(up).T @ np.array([1, 1j])
+    rough = (spokes / abs(spokes)).mean()
+    toward = rough * np.exp(1j * np.quantile(np.angle(spokes / rough), [0.02, 0.98]).mean())
+    return np.array([toward.real, toward.imag]) @ plane_axes(up) / abs(toward)
+
+
+def _filled(vertices: Array, faces: Array) -> trimesh.Trimesh:
+    """The largest piece of a surface, with a fan across each of its holes."""
+    mesh = trimesh.Trimesh(vertices, faces)
+    mesh = max(mesh.split(only_watertight=False, repair=False), key=lambda piece: piece.area)
+    border, points, fans = _border(mesh.faces), [mesh.vertices], [mesh.faces]
+    for index, loop in enumerate(trimesh.graph.connected_components(border)):
+        edges = border[np.isin(border[:, 0], loop)]
+        fans.append(np.column_stack([edges[:, ::-1], [len(mesh.vertices) + index] * len(edges)]))
+        points.append(mesh.vertices[loop].mean(axis=0))
+    return trimesh.Trimesh(np.vstack(points), np.vstack(fans), process=False)
+
+
+def _cavity_of(wall: trimesh.Trimesh, valves: trimesh.Trimesh) -> trimesh.Trimesh:
+    """What the wall and its valves enclose, from voxels of 1 mm."""
+    from skimage.measure import marching_cubes
+
+    low, shape = wall.bounds[0] - 5, tuple(wall.extents.astype(int) + 20)
+    grid = trimesh.transformations.translation_matrix(low)
+    muscle = voxels_within(wall.vertices, wall.faces, grid, shape)
+    closed = muscle.copy()
+    closed[
+        *np.rint(trimesh.sample.sample_surface(valves, 50_000, seed=0)[0] - low).astype(int).T
+    ] = True
+    pieces, _ = ndimage.label(~ndimage.binary_dilation(closed, iterations=2))
+    middle = pieces[*np.rint(wall.center_mass - low).astype(int)]
+    cavity = ndimage.binary_dilation(pieces == middle, iterations=4, mask=~closed)
+    vertices, faces, *_ = marching_cubes(cavity, 0.5)
+    return trimesh.Trimesh(vertices + low, faces[:, ::-1], process=False)
+
+
+def rodero_ventricles() -> list[Heart]:
+    """The 19 left ventricles of the four-chamber hearts, placed as `rodero_heart` is, and with
+    the septum towards x."""
+    hearts, file = [], np.load(folder("ct/rodero_four_chambers.npz"))
+    part, faces = file["parts"][file["face_part"]], file["faces"]
+    for vertices in file["vertices_mm"].astype(float):
+        left = _filled(vertices, faces[part == "LV"])
+        base = find_opening(left).origin_mm
+        apex = left.vertices[np.linalg.norm(left.vertices - base, axis=1).argmax()]
+        up = (base - apex) / np.linalg.norm(base - apex)
+        x = _towards_septum(left.vertices, vertices[np.unique(faces[part == "RV"])], apex, up)
+        axes = np.column_stack([x, np.cross(up, x), up])
+        wall = trimesh.Trimesh((left.vertices - apex) @ axes, left.faces, process=False)
+        valves = trimesh.Trimesh((vertices - apex) @ axes, faces[np.isin(part, ["MV", "AV"])])
+        hearts.append(Heart(wall, _cavity_of(wall, valves)))
+    return hearts

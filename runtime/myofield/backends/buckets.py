@@ -17,7 +17,7 @@ BUCKETS: dict[str, tuple[Size, ...]] = {
     "motion": ((32, 1024),),
     "motion_inverse": ((2, 9216), (8, 9216)),
     "motion_gradient": ((2, 1024), (32, 256), (32, 1024)),
-    "fit_gradient": ((2, 1024), (8, 256), (8, 1024)),
+    "fit_gradient": ((2, 1024), (8, 256), (32, 256)),
     "segment": ((1, 32),),
     "ct_locate": ((1, 1),),
     "ct_pcunet": ((1, 1),),

@@ -16,6 +16,9 @@ from myofield.errors import BundleError
 FORMAT_VERSION = 1
 MANIFEST, PRIORS, VECTORS = "manifest.json", "priors.npz", "vectors.npz"
 DEFAULT_BUNDLE = Path(__file__).parents[1] / "default_bundle"
+EARLIER_BUNDLES = {"84dfd96e2007d1c6": Path(__file__).parents[1] / "earlier_bundles" / "0.2.0"}
+"""The shape and motion networks of earlier releases, by `Bundle.networks`. Models that were saved
+with them need them."""
 
 
 class Signature(NamedTuple):

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.geometry.ed_space import ES_TAU
 
 FREE_MOTION_SHARE = 0.1
 """Of the PCA's own variance, that each phase may add: real cycles are less tidy than the PCA's."""
@@ -35,6 +36,16 @@ class Priors:
         """(Km, Km), of what one phase adds to Eq. 9."""
         explained = (self.motion_modes @ self.motion_modes.mT).mean(axis=0)
         return np.linalg.inv(self.motion_covariance + FREE_MOTION_SHARE * explained)
+
+    @cached_property
+    def systolic_modes(self) -> tuple[Array, Array]:
+        """The variances (Km,) of the code at ES, largest first, and their modes (Km, Km) as columns.
+
+        The modes are scaled so that their amounts are standard normal.
+        """
+        (modes,) = self.motion_at(np.array([ES_TAU]))[1]
+        variances, axes = np.linalg.eigh((modes @ modes.T + self.motion_covariance).astype(float))
+        return variances[::-1], (axes * np.sqrt(variances))[:, ::-1]
 
     def motion_at(self, tau: Array) -> tuple[Array, Array]:
         """The mean (N, Km) and modes (N, Km, B) at any phases: Eq. 9 is `mean + modes @ beta`."""

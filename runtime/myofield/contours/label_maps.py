@@ -1,25 +1,38 @@
 """Trace the wall's edges in label maps."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
+from myofield.bundle import crop_space
 from myofield.contours.labels import find_labels, holes
 from myofield.contours.septum import find_septum
-from myofield.contours.tracing import Septum, Tracing
+from myofield.contours.tracing import Points, Septum, Source, Tracing, plane_index
 from myofield.contours.volumes import resliced, short_axis_grid
 from myofield.data.study import LabelMap, Labels, Plane, PointKind
 from myofield.errors import InputError
 from myofield.geometry.affine import apply_affine
-from myofield.geometry.slices import PARALLEL_COSINE, slice_axis
+from myofield.geometry.slices import LEAST_SLICES, slice_axis
 from myofield.system.cancellation import checkpoint
 
-SAME_PLANE_MM = 1.0
 FRAGMENT_SHARE = 0.15
 """A piece smaller than this share of its slice's largest is a stray island."""
 SLICES_TRIED = 40
 """To find the labels, when every slice is a map of its own."""
-OUTSIDE, WALL, CAVITY = 0, 1, 2
+SUBSTANTIAL_SHARE = 0.04
+"""Of the widest slice's area. Beyond an empty slice, a smaller piece is not the ventricle's."""
+OUTSIDE, IN_WALL, IN_CAVITY = 0, 1, 2
+"""The regions of a slice, from the outside in."""
+
+
+class View(NamedTuple):
+    """One label map of one phase."""
+
+    phase: int
+    map: LabelMap
+    source: Source
 
 
 def _slice_axis(view: LabelMap) -> int | None:
@@ -55,15 +68,14 @@ def _without_islands(ventricle: Array) -> Array:
             pieces, _ = ndimage.label(solid[k], np.ones((3, 3)))
             touching = np.unique(pieces[solid[previous] | solid[widest]])
             solid[k] &= np.isin(pieces, touching)
-            # Beyond an empty slice, only a substantial piece is the ventricle's.
-            if abs(k - previous) > 1 and solid[k].sum() < 0.04 * areas[widest]:
+            if abs(k - previous) > 1 and solid[k].sum() < SUBSTANTIAL_SHARE * areas[widest]:
                 solid[k] = False
             previous = k if solid[k].any() else previous
     return kept & solid
 
 
 def _regions(stack: Array, labels: Labels) -> Array:
-    """(K, I, J) of OUTSIDE, WALL and CAVITY."""
+    """(K, I, J) of OUTSIDE, IN_WALL and IN_CAVITY."""
     wall = stack == labels.wall
     cavity = stack == labels.cavity if labels.cavity else np.zeros_like(wall)
     solid = _without_islands(wall | cavity)
@@ -75,7 +87,7 @@ def _regions(stack: Array, labels: Labels) -> Array:
 
 def _edges(regions: Array) -> tuple[Array, Array]:
     """The midpoints (N, 3), in voxels, between unlike neighbours in a slice, and their kinds."""
-    has_wall, has_cavity = ((regions == value).any(axis=(1, 2)) for value in (WALL, CAVITY))
+    has_wall, has_cavity = ((regions == value).any(axis=(1, 2)) for value in (IN_WALL, IN_CAVITY))
     padded = np.pad(regions, ((0, 0), (1, 1), (1, 1)))
     positions, kinds = [], []
     for step in ((0, 1, 0), (0, 0, 1)):
@@ -85,10 +97,10 @@ def _edges(regions: Array) -> tuple[Array, Array]:
         )
         where = np.nonzero(here != there)
         pair, k = here[where] + there[where], where[0]
-        kind = np.where(pair == OUTSIDE + WALL, PointKind.EPICARDIUM, PointKind.ENDOCARDIUM)
+        kind = np.where(pair == OUTSIDE + IN_WALL, PointKind.EPICARDIUM, PointKind.ENDOCARDIUM)
         kind[~has_cavity[k]] = PointKind.UNLABELLED
         # Where a drawn wall leaves the cavity open, its edge is a valve or a gap, not a surface.
-        real = (pair != OUTSIDE + CAVITY) | ~has_wall[k]
+        real = (pair != OUTSIDE + IN_CAVITY) | ~has_wall[k]
         positions.append((np.column_stack(where) + np.divide(step, 2) - (0, 1, 1))[real])
         kinds.append(kind[real])
     return np.concatenate(positions), np.concatenate(kinds)
@@ -124,16 +136,6 @@ def _guess_labels(views: list[LabelMap]) -> Labels:
     return find_labels(cuts)
 
 
-def _plane_index(planes: list[Plane], new: Plane) -> int:
-    """The index of `new` in `planes`, to which it is added if it is not there."""
-    for index, plane in enumerate(planes):
-        near = abs(plane.normal @ (new.origin_mm - plane.origin_mm)) < SAME_PLANE_MM
-        if near and abs(plane.normal @ new.normal) > PARALLEL_COSINE:
-            return index
-    planes.append(new)
-    return len(planes) - 1
-
-
 def _septum(
     views: list[LabelMap], labels: Labels, normal: Array, axis: int | None
 ) -> Septum | None:
@@ -152,33 +154,54 @@ def _septum(
     return found and found._replace(lean=found.lean * np.sign(normal @ affine[:3, 0]))
 
 
-def trace_label_maps(phases: list[tuple[LabelMap, ...]], labels: Labels | None) -> Tracing:
-    """The edges of the wall in every view of every phase."""
-    views = [(phase, view) for phase, maps in enumerate(phases) for view in maps]
-    labels = labels or _guess_labels([view for _, view in views])
-    walled = next((view for _, view in views if (view.labels == labels.wall).any()), None)
-    if walled is None:
-        raise InputError(f"no voxel has the wall's label, {labels.wall}")
-    volume_slices: list[Plane] = []
-    if any(_slice_axis(view) is None for _, view in views):
-        volume_slices = _slices(walled, 2)
-        grid = short_axis_grid(walled, labels.wall)
-        views = [(phase, resliced(view, *grid)) for phase, view in views]
+def trace_label_maps(
+    views: list[View], phases: int, labels: Labels | None, planes: tuple[Plane, ...] = ()
+) -> Tracing:
+    """The edges of the wall in every view. `labels` are those of the drawn views, if stated.
 
-    planes: list[Plane] = []
+    The result's planes start with `planes`.
+    """
+    ours = Labels(crop_space.WALL, crop_space.CAVITY)
+    drawn = [view.map for view in views if view.source == Source.DRAWN]
+    labels = labels or (_guess_labels(drawn) if drawn else ours)
+    if drawn and not any((own.labels == labels.wall).any() for own in drawn):
+        raise InputError(f"no voxel has the wall's label, {labels.wall}")
+    values = {source: labels if source == Source.DRAWN else ours for source in Source}
+    volume_slices: list[Plane] = []
+    if any(_slice_axis(view.map) is None for view in views):
+        walled = next(v for v in views if (v.map.labels == values[v.source].wall).any())
+        volume_slices = _slices(walled.map, 2)
+        grid = short_axis_grid(walled.map, values[walled.source].wall)
+        views = [view._replace(map=resliced(view.map, *grid)) for view in views]
+
+    found = list(planes)
     known: dict[tuple[bytes, tuple[int, ...]], Array] = {}
-    parts = []
-    for phase, view in views:
+    parts, seen = [], []
+    for phase, view, source in views:
         checkpoint()
         axis = _slice_axis(view) if not volume_slices else 2
         assert axis is not None
         geometry = (view.voxel_to_patient.tobytes(), view.labels.shape)
         if geometry not in known:
-            known[geometry] = np.array([_plane_index(planes, s) for s in _slices(view, axis)])
-        points, kinds, slices = _trace(view, axis, labels)
-        parts.append((points, kinds, np.full(len(points), phase), known[geometry][slices]))
-    points, kinds, phase_of, plane_of = map(np.concatenate, zip(*parts, strict=True))
-    septum = _septum(
-        [view for _, view in views], labels, planes[0].normal, 2 if volume_slices else None
+            known[geometry] = np.array([plane_index(found, s) for s in _slices(view, axis)])
+        points_mm, kinds, slices = _trace(view, axis, values[source])
+        index, ones = known[geometry], np.ones(len(kinds), int)
+        parts.append(Points(points_mm, kinds, phase * ones, index[slices], ones.astype("f")))
+        # A stack with a slice or two drawn on it is a correction, and says nothing of the rest.
+        marked = np.unique(slices)
+        sparse = source == Source.DRAWN and len(marked) < LEAST_SLICES <= len(index)
+        seen.append(index[marked] if sparse else index)
+
+    table = np.zeros((phases, len(found)), int)
+    for view, index in zip(views, seen, strict=True):
+        table[view.phase, index] = np.maximum(table[view.phase, index], view.source)
+    points = Points.joined(parts)
+    sources = np.repeat([view.source for view in views], [len(part.kinds) for part in parts])
+    maps = [view.map for view in views if view.source == Source.DRAWN]
+    return Tracing(
+        points.where(table[points.phase, points.plane] == sources),
+        tuple(found),
+        table,
+        tuple(volume_slices),
+        _septum(maps, labels, found[0].normal, 2 if volume_slices else None),
     )
-    return Tracing(points, kinds, phase_of, plane_of, tuple(planes), tuple(volume_slices), septum)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.contours.tracing import Tracing, best_plane
+from myofield.contours.tracing import Points, Source, Tracing, best_plane
 from myofield.data.study import Plane, PointKind, PointSet
 from myofield.errors import InputError
 from myofield.geometry.slices import PARALLEL_COSINE
@@ -14,8 +14,11 @@ WIDTH_RANGE_MM = (20, 250)
 TOLERANCES_MM = (0.02, 0.3, 1.0, 2.0)
 """How far a point may lie from its plane. The first that explains the points is used."""
 EXPLAINED_SHARE = 0.85
+"""Of the points, that planes must hold. The rest may be outliers."""
 SAMPLE, SEEDS = 2500, 120
+"""Points that vote, and places where a plane is tried: ten to each slice of a usual stack."""
 LEAST_POINTS = 8
+"""Of a plane. Fewer can share one by chance."""
 MOST_PLANES = 200
 MOST_PER_IMAGE = 400
 """Points of one plane in one phase: about one to a millimetre. More are thinned."""
@@ -134,11 +137,7 @@ def _named_planes(points: Array, slice_ids: Array) -> tuple[list[Plane], Array]:
     return planes, owner
 
 
-def trace_points(sets: list[PointSet]) -> Tracing:
-    """Sort the points of every phase into planes that the phases share."""
-    points = np.concatenate([s.points_mm for s in sets], dtype=np.float64)
-    if len(points) < LEAST_POINTS:
-        raise InputError(f"the study has only {len(points)} contour points")
+def _check_units(points: Array) -> None:
     low, high = np.quantile(points[_spread_over(len(points), SAMPLE)], [0.02, 0.98], axis=0)
     width_mm = (high - low).max()
     if not WIDTH_RANGE_MM[0] <= width_mm <= WIDTH_RANGE_MM[1]:
@@ -146,6 +145,18 @@ def trace_points(sets: list[PointSet]) -> Tracing:
             f"the points span {width_mm:.3g} units, and a ventricle {WIDTH_RANGE_MM[0]} to "
             f"{WIDTH_RANGE_MM[1]} mm: coordinates must be in mm, not cm, m or pixels"
         )
+
+
+def trace_points(sets: list[PointSet], *, alone: bool) -> Tracing:
+    """Sort the points of every phase into planes that the phases share.
+
+    Points that are `alone` in their study must span a ventricle. Others may be one small ring.
+    """
+    points = np.concatenate([s.points_mm for s in sets], dtype=np.float64)
+    if len(points) < LEAST_POINTS:
+        raise InputError(f"the study has only {len(points)} contour points")
+    if alone:
+        _check_units(points)
     if all(s.slice_ids is not None for s in sets if len(s.points_mm)):
         ids = np.concatenate([s.slice_ids for s in sets if s.slice_ids is not None])
         planes, owner = _named_planes(points, ids)
@@ -155,10 +166,14 @@ def trace_points(sets: list[PointSet]) -> Tracing:
     kinds = np.concatenate(
         [np.full(len(s.points_mm), unlabelled) if s.kinds is None else s.kinds for s in sets]
     )
+    weight = np.concatenate(
+        [np.ones(len(s.points_mm), "f") if s.weights is None else s.weights for s in sets]
+    )
     phase = np.repeat(np.arange(len(sets)), [len(s.points_mm) for s in sets])
     checkpoint()
     kept = np.flatnonzero(owner >= 0)
     group = (phase * len(planes) + owner)[kept]
     share = MOST_PER_IMAGE / np.bincount(group)[group]
     kept = kept[(_evenly(len(kept)) < share) | (kinds[kept] >= PointKind.MITRAL_VALVE)]
-    return Tracing(points.take(kept, axis=0), kinds[kept], phase[kept], owner[kept], tuple(planes))
+    found = Points(points.take(kept, axis=0), kinds[kept], phase[kept], owner[kept], weight[kept])
+    return Tracing(found, tuple(planes), np.full((len(sets), len(planes)), Source.DRAWN))

@@ -7,7 +7,7 @@ from myofield.arrays import Array
 from myofield.data.study import LabelMap
 from myofield.errors import InputError
 from myofield.geometry.affine import apply_affine
-from myofield.geometry.slices import plane_axes
+from myofield.geometry.slices import even_directions, plane_axes
 
 SLICE_SPACING_MM = 3.0
 PIXEL_MM = 1.0
@@ -34,9 +34,7 @@ def short_axis_grid(volume: LabelMap, wall: int) -> tuple[Array, tuple[int, ...]
     radius_mm = np.linalg.norm(points - centre, axis=1).max()
     if radius_mm > LARGEST_RADIUS_MM:
         raise InputError(f"label {wall} is {2 * radius_mm:.0f} mm across: no left ventricle is")
-    height = 1 - (2 * np.arange(RAYS) + 1) / RAYS
-    around = np.sqrt(1 - height**2) * np.exp(1j * np.pi * (3 - np.sqrt(5)) * np.arange(RAYS))
-    rays = np.column_stack([around.real, around.imag, height])
+    rays = even_directions(RAYS)
     steps = np.arange(0, radius_mm, 0.5)
     hits = _labels_at(volume, centre + rays[:, None] * steps[:, None]) == wall
     escaped = ~hits.any(axis=1)

@@ -30,6 +30,21 @@ class SliceDistance:
 
 
 @dataclass(frozen=True)
+class Uncertainty:
+    """The error of the cavity at ED and at ES, and of the wall at ED: the truth less the mesh."""
+
+    offset_ml: tuple[float, ...]
+    """(3,), its mean."""
+    covariance_ml2: tuple[float, ...]
+    """(3, 3), by rows."""
+
+    def __post_init__(self) -> None:
+        values = (*self.offset_ml, *self.covariance_ml2)
+        if (len(self.offset_ml), len(values)) != (3, 12) or not (np.abs(values) < 1e12).all():
+            raise InputError("a model's uncertainty needs 3 and 9 finite numbers")
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What the input showed, and how closely the fit follows it."""
 
@@ -45,6 +60,8 @@ class Evidence:
     """A point beyond the middle of the septum."""
     mirrored: bool
     """Whether the input's coordinates are a mirror image of the patient."""
+    uncertainty: Uncertainty | None = None
+    """None in a model that release 0.2.0 or earlier saved."""
 
 
 @dataclass(frozen=True, eq=False)

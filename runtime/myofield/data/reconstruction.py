@@ -42,6 +42,20 @@ class Function:
 
 
 @dataclass(frozen=True)
+class Intervals:
+    """The low and the high end of each number's 90 % interval; None where the number is None."""
+
+    edv_ml: tuple[float, float] | None
+    esv_ml: tuple[float, float] | None
+    ef_percent: tuple[float, float] | None
+    mass_g: tuple[float, float] | None
+
+    def __post_init__(self) -> None:
+        for name, ends in vars(self).items():  # on the wire, None is an empty list
+            object.__setattr__(self, name, tuple(ends) if ends else None)
+
+
+@dataclass(frozen=True)
 class Report:
     """The clinical numbers. ES, ESV and EF are None for a study of one phase."""
 
@@ -73,6 +87,8 @@ class Report:
     whole_wall: Region
     regions: tuple[Region, ...]
     """The 17 segments; or, if the septum's side is unknown, three rings and the apex."""
+    intervals: Intervals | None = None
+    """None only for a model that release 0.2.0 or earlier saved."""
 
 
 @dataclass(frozen=True, eq=False)

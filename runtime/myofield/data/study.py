@@ -13,6 +13,7 @@ from myofield.data.sources import DicomSource
 from myofield.errors import InputError
 
 FARTHEST_MM = 100_000
+MOST_WEIGHT = 10_000
 LABEL_ROUNDING = 0.01
 """How far from a whole number a label that was stored as a real one may lie."""
 SUBJECT_RANGES = {"heart_rate_bpm": (20, 250), "height_cm": (30, 250), "weight_kg": (1, 400)}
@@ -126,6 +127,8 @@ class PointSet:
     """(N,) of `PointKind`; all unlabelled if absent."""
     slice_ids: Array | None = None
     """(N,), the same number for a slice in every phase. The planes are searched for if absent."""
+    weights: Array | None = None
+    """(N,), above 0. A point of weight 4 is taken to be twice as exact as one of 1, the default."""
 
     def __post_init__(self) -> None:
         points = np.asarray(self.points_mm)
@@ -134,7 +137,11 @@ class PointSet:
         object.__setattr__(self, "points_mm", _coordinates(points, "a point", np.float32))
         if self.kinds is not None and not np.isin(self.kinds, list(PointKind)).all():
             raise InputError(f"point kinds must lie from 0 to {max(PointKind).value}")
-        for name, dtype in (("kinds", np.uint8), ("slice_ids", np.int32)):
+        if self.weights is not None:
+            weights = np.asarray(self.weights, float)
+            if not ((weights > 0) & (weights <= MOST_WEIGHT)).all():
+                raise InputError(f"point weights must lie above 0 and up to {MOST_WEIGHT:,}")
+        for name, dtype in (("kinds", np.uint8), ("slice_ids", np.int32), ("weights", np.float32)):
             if (values := getattr(self, name)) is not None:
                 if np.shape(values) != (len(points),):
                     raise InputError(f"{name} needs one entry for each of the {len(points)} points")
@@ -143,7 +150,10 @@ class PointSet:
 
 @dataclass(frozen=True, eq=False)
 class Phase:
-    """What was drawn, or else imaged, at one moment of the cycle. An empty phase is inferred."""
+    """What was drawn and imaged at one moment of the cycle. An empty phase is inferred.
+
+    On a slice that has several, points replace a label map, and a label map replaces the image.
+    """
 
     label_maps: tuple[LabelMap, ...] = ()
     """One for each view."""
@@ -284,9 +294,3 @@ class Study:
         if known.get("subject"):
             known["subject"] = known["subject"].over(self.subject)
         return replace(self, **{name: own for name, own in known.items() if own is not None})
-
-    @property
-    def needs_segmenting(self) -> bool:
-        """Whether it has images and nothing drawn, which would replace them."""
-        drawn = any(phase.label_maps or phase.points for phase in self.phases)
-        return not drawn and any(phase.images or phase.ct for phase in self.phases)

@@ -1,4 +1,4 @@
-"""Fit the networks' codes to the contours."""
+"""Run the solver's steps, and bring the result to the host."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,26 +8,29 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.bundle.priors import Priors
-from myofield.contours import Contours
-from myofield.contours.groups import group_mean
-from myofield.errors import FitError
-from myofield.fit.residuals import POSE_GENERATORS, Points, linearise, pack
-from myofield.fit.schedule import JOINT_STEPS, MOTION_STEPS, key_phases
-from myofield.fit.shifts import shift_prior
-from myofield.fit.solver import joint_step, motion_step
-from myofield.fit.targets import Targets, build_targets, sample_contours
-from myofield.fit.unknowns import Problem, Unknowns
-from myofield.register import Registration
+from myofield.fit.facing import face_septum
+from myofield.fit.residuals import at_rows
+from myofield.fit.rows import Rows, pack, padded
+from myofield.fit.schedule import STEPS, selection
+from myofield.fit.solver import (
+    NormalEquations,
+    gauss_newton_step,
+    normal_equations,
+    schur_solve,
+    with_residual,
+)
+from myofield.fit.unknowns import BIAS_RELUCTANCE, POSE_GENERATORS, Problem, State
+from myofield.fit.volumes import Gauge, Volumes
+from myofield.observe import Observations, Scene
+from myofield.observe.observations import Kind
 
-JUDGED_POINTS = 200
-MOST_MEDIAN_MM = 1.5
-MOST_WORST_FIFTH_MM = 3.0
-"""In any one phase. Expert contours leave about a fifth of these."""
+WALL_CHANGE_SPREAD = 0.2
+"""Of the logarithm of the wall's volume at ES over that at ED, as one phase near ES tells it."""
 
 
 @dataclass(frozen=True)
 class Fit:
-    """On the host."""
+    """The solution, as numpy arrays."""
 
     shape_code: Array
     """(1, Ks)"""
@@ -36,117 +39,120 @@ class Fit:
     ed_to_patient: Array
     """(4, 3): a point y lies at [y, 1] @ ed_to_patient."""
     shifts_mm: Array
-    """(S, 3), for each plane of the contours."""
-    contour_distance_mm: float
-    plane_distances_mm: Array
-    """(S,), the same for each plane; 0 for one with no contours."""
+    """(S, 3), for each of the scene's breath-holds."""
+    distances_mm: Array
+    """From each of the scene's judged points to its surface, signed."""
+    biases_mm: Array
+    """The part of those distances that the fit puts down to their source's bias."""
+    brackets: Observations
+    bracket_distances_mm: Array
+    """The base's brackets, and how far the middle of each lies above the fitted base."""
+    volumes_ml: Array
+    """(4,), rough, as in `Volumes`."""
+    covariance_ml2: Array
+    """(4, 4), of those volumes, if the base were known to be where the fit put it."""
 
 
 class Fitting:
-    """One fit, from its targets to its result. `stiffness` narrows the priors."""
+    """One fit, from its observations to its result. `stiffness` narrows the priors."""
 
     def __init__(
-        self,
-        backend: Backend,
-        priors: Priors,
-        contours: Contours,
-        registration: Registration,
-        stiffness: float = 1,
+        self, backend: Backend, priors: Priors, scene: Scene, stiffness: float = 1
     ) -> None:
-        pose, timing, stack = registration.pose, registration.timing, registration.stack
-        self._backend, self._contours, self._registration = backend, contours, registration
-        self._targets = build_targets(contours, registration)
-        self._judged = sample_contours(contours, registration, JUDGED_POINTS)
-        self._keys = key_phases(timing, self._targets)
-        self._observed = np.flatnonzero(timing.observed)
-        shifts = shift_prior(contours, stack, np.unique(self._targets.planes))
-        self._movable = shifts.planes
-        self._axes = contours.axes[self._movable].transpose(1, 0, 2)
-        self.problem = Problem(
-            backend,
-            priors,
-            timing.tau[self._keys],
-            shift_axes=self._axes @ (pose.axes.T / pose.unit_mm),
-            shifts=shifts,
-            unit_mm=pose.unit_mm,
-            stiffness=stiffness,
+        self._backend, self._scene, timing = backend, scene, scene.timing
+        self.problem = Problem(backend, priors, scene, stiffness)
+        self.rows = {
+            coarse: pack(backend, scene, scene.observations, *selection(scene, coarse=coarse))
+            for coarse in (True, False)
+        }
+        self.turn = backend.to_device(np.eye(3))
+        if not scene.septum_known:
+            self.turn = face_septum(self.problem, self.rows[True].part(slice(0, 1)))
+        self._gauge = Gauge(self.problem, scene)
+        # ED and ES alone are left to their contours, which readers draw by another convention.
+        between = np.square(timing.contraction).sum() - (timing.es_phase is not None)
+        self._conservation = float(np.sqrt(BIAS_RELUCTANCE * max(between, 0)) / WALL_CHANGE_SPREAD)
+
+    def _conserving(self, system: NormalEquations, volumes: Volumes) -> NormalEquations:
+        xp = self._backend.xp
+        wall_ml = xp.maximum(volumes.ml[2:], 1.0)
+        relative = volumes.derivatives[2:, :] / wall_ml[:, None]
+        residual, derivative = xp.log(wall_ml[1] / wall_ml[0]), relative[1, :] - relative[0, :]
+        return with_residual(system, self._conservation * residual, self._conservation * derivative)
+
+    def steps(self) -> Iterator[tuple[Array, NormalEquations]]:
+        """The unknowns after each step, and the observations' equations that gave them."""
+        problem, unknowns = self.problem, self.problem.start
+        misfit_mm = self._backend.to_device(np.zeros(()))
+        for step in STEPS:
+            state = problem.state(unknowns, self.turn)
+            system = normal_equations(problem, state, self.rows[step.coarse], step, misfit_mm)
+            conserving = self._conservation and not step.coarse
+            whole = self._conserving(system, self._gauge(state)) if conserving else system
+            unknowns, misfit_mm = (
+                gauss_newton_step(problem, unknowns, whole, step),
+                system.misfit_mm,
+            )
+            yield unknowns, system
+
+    def distances(self, state: State, observations: Observations) -> Array:
+        """(2, N) on the backend: each observation's signed distance, and its bias, in mm."""
+        backend, xp, phases = self._backend, self._backend.xp, np.unique(observations.phase)
+        rows = pack(backend, self._scene, observations, phases, np.ones(len(observations.phase)))
+
+        def measure(own: Rows) -> Array:
+            at = at_rows(self.problem, state, own, with_shape=False)
+            return xp.stack([at.value / at.slope, own.bias_mm @ state.biases])
+
+        batches = [rows.part(batch) for batch in backend.phase_batches(*rows.weight.shape)]
+        table = xp.reshape(xp.concat(backend.map(measure, batches), axis=1), (2, -1))
+        index, real = padded(observations.phase, phases)
+        slots = np.flatnonzero(real)[np.argsort(index[real])]
+        return xp.take(table, backend.to_device(slots), axis=1)
+
+    def result(self, unknowns: Array, system: NormalEquations) -> Fit:
+        """Measure the solution, and download it in one piece."""
+        problem, xp, scene = self.problem, self._backend.xp, self._scene
+        state, seen = problem.state(unknowns, self.turn), scene.observations
+        brackets = seen.take(np.flatnonzero(seen.kind == Kind.BRACKET))
+        volumes = self._gauge(state)
+        spread = schur_solve(
+            problem, system.matrix + problem.honest_precision, volumes.derivatives.T
         )
-        shifts_mm = stack.shifts[self._movable]
-        self.start = self.problem.start(np.stack([shifts_mm.real, shifts_mm.imag]))
+        parts = [
+            unknowns,
+            self.turn,
+            state.motion_codes,
+            self.distances(state, Observations.joined([scene.judged, brackets])),
+            volumes.ml,
+            volumes.derivatives @ spread,
+        ]
+        flat = self._backend.to_host(xp.concat([xp.reshape(part, (-1,)) for part in parts]))
+        pieces = np.split(flat, np.cumsum([np.prod(part.shape) for part in parts[:-1]]))
+        solved, turn, codes, distances_mm, volumes_ml, covariance_ml2 = (
+            piece.reshape(part.shape) for piece, part in zip(pieces, parts, strict=True)
+        )
 
-    def _pack(self, targets: Targets, weight: Array, phases: Array) -> Points:
-        return pack(self._backend, targets, weight, self._registration.pose, phases, self._movable)
-
-    def points(self, phases: Array, *, coarse: bool) -> Points:
-        targets = self._targets
-        return self._pack(targets, targets.coarse_weight if coarse else targets.weight, phases)
-
-    def steps(self) -> Iterator[Unknowns]:
-        """Every unknown on the key phases, then the motion of each observed phase."""
-        unknowns = self.start
-        points = {coarse: self.points(self._keys, coarse=coarse) for coarse in (True, False)}
-        for step in JOINT_STEPS:
-            yield (unknowns := joint_step(self.problem, unknowns, points[step.coarse], step))
-        unknowns = self.problem.move_to(self._registration.timing.tau[self._observed], unknowns)
-        points = {coarse: self.points(self._observed, coarse=coarse) for coarse in (True, False)}
-        for step in MOTION_STEPS if len(self._observed) > len(self._keys) else MOTION_STEPS[-1:]:
-            yield (unknowns := motion_step(self.problem, unknowns, points[step.coarse], step))
-
-    def contour_distances(self, unknowns: Unknowns) -> list[Array]:
-        """For each observed phase, from a sample of its contours to their surfaces, in mm."""
-        backend, model = self._backend, self.problem.model(unknowns)
-        targets = self._judged
-        sample = self._pack(targets, targets.weight, self._observed)
-
-        def distances(phases: slice) -> Array:
-            at = linearise(backend, model, sample, phases)
-            return backend.xp.abs(at.value / at.slope)
-
-        parts = backend.map(distances, backend.phase_batches(*sample.weight.shape))
-        sizes = np.bincount(targets.phase)[self._observed]
-        found = backend.to_host(backend.xp.concat(parts))
-        return [row[:size] for row, size in zip(found, sizes, strict=True)]
-
-    def result(self, unknowns: Unknowns) -> Fit:
-        """Raises `FitError` unless the fit explains every phase."""
-        distances = self.contour_distances(unknowns)
-        for phase, own in zip(self._observed, distances, strict=True):
-            median, worst = np.quantile(own, [0.5, 0.8])
-            if not (median <= MOST_MEDIAN_MM and worst <= MOST_WORST_FIFTH_MM):
-                raise FitError(
-                    f"no left ventricle fits the contours of phase {phase}: half of them lie over "
-                    f"{median:.1f} mm from the best fit, and a fifth over {worst:.1f} mm"
-                )
-        to_host, problem, pose = self._backend.to_host, self.problem, self._registration.pose
-        shared = to_host(unknowns.shared)
-        correction = np.tensordot(shared[problem.pose], POSE_GENERATORS, 1)
-        undo = np.linalg.inv(np.eye(3) + correction[:3])
+        pose, judged = scene.pose, len(scene.judged.phase)
+        correction = np.tensordot(solved[problem.pose], POSE_GENERATORS, 1)
+        undo = np.linalg.inv(turn @ (np.eye(3) + correction[:3]))
         origin_mm = pose.ed_to_patient(-correction[3] @ undo)
-        shifts_mm = np.zeros((len(self._contours.normals), 3))
-        shifts_mm[self._movable] = (shared[problem.shifts].reshape(2, -1, 1) * self._axes).sum(0)
-        fitted_codes = to_host(problem.model(unknowns).motion_codes)
-        codes = np.zeros((len(self._registration.timing.tau), fitted_codes.shape[1]), np.float32)
-        codes[self._observed] = fitted_codes
-        judged_mm = np.concatenate(distances)
-        by_plane = group_mean(judged_mm, self._judged.planes[:, 0], len(shifts_mm))
         return Fit(
-            shape_code=shared[None, problem.shape],
-            motion_codes=codes,
+            shape_code=solved[None, problem.shape],
+            motion_codes=codes * scene.timing.observed[:, None],
             ed_to_patient=np.vstack([undo @ (pose.axes * pose.unit_mm[:, None]), origin_mm]),
-            shifts_mm=shifts_mm,
-            contour_distance_mm=float(judged_mm.mean()),
-            plane_distances_mm=by_plane,
+            shifts_mm=(solved[problem.shifts].reshape(2, -1, 1) * scene.holds.axes).sum(axis=0),
+            distances_mm=distances_mm[0, :judged],
+            biases_mm=distances_mm[1, :judged],
+            brackets=brackets,
+            bracket_distances_mm=distances_mm[0, judged:],
+            volumes_ml=volumes_ml.astype(float),
+            covariance_ml2=covariance_ml2.astype(float),
         )
 
 
-def fit(
-    backend: Backend,
-    priors: Priors,
-    contours: Contours,
-    registration: Registration,
-    *,
-    stiffness: float = 1,
-) -> Fit:
-    fitting = Fitting(backend, priors, contours, registration, stiffness)
+def fit(backend: Backend, priors: Priors, scene: Scene, *, stiffness: float = 1) -> Fit:
+    """Minimise the objective of `solver` for this scene."""
+    fitting = Fitting(backend, priors, scene, stiffness)
     *_, last = fitting.steps()
-    return fitting.result(last)
+    return fitting.result(*last)

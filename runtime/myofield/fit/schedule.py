@@ -1,57 +1,64 @@
-"""Which steps the solver takes, and on which phases.
+"""Which steps the solver takes, and on which observations.
 
 Nothing here depends on how a fit is going, so results are deterministic and a GPU never waits for
 a decision on the host.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.fit.targets import Targets
 from myofield.geometry.cycle import cyclic_distances
-from myofield.register.timing import Timing
+from myofield.observe import Scene
+from myofield.observe.observations import Kind
 
 
 class Step(NamedTuple):
     coarse: bool
-    noise_mm: float
-    """The error assumed in a target. While it is large, the priors keep the step short."""
+    inflation: float
+    """A factor on every observation's noise. While it is large, the priors keep the step short."""
     outlier_mm: float
-    """The distance at which a target has lost half its weight."""
+    """The distance at which an observation has lost half its weight."""
     damping: float = 0.3
     """Levenberg-Marquardt's, as a share of the priors."""
 
 
-JOINT_STEPS = (
-    Step(True, 6.0, 20.0),
-    Step(True, 3.0, 10.0),
-    Step(True, 1.5, 6.0),
-    Step(True, 0.9, 4.0),
-    Step(False, 0.6, 3.0, 1.0),
-    Step(False, 0.4, 2.0, 1.0),
-    Step(False, 0.4, 2.0, 3.0),
+STEPS = (
+    Step(True, 15, 20.0),
+    Step(True, 7, 10.0),
+    Step(True, 3.5, 6.0),
+    Step(True, 2.2, 4.0),
+    Step(False, 1.5, 3.0, 1.0),
+    Step(False, 1, 2.0, 1.0),
+    Step(False, 1, 2.0, 3.0),
+    Step(False, 1, 2.0, 10.0),
 )
-"""In every unknown, on the key phases."""
-MOTION_STEPS = (Step(True, 1.5, 6.0), Step(False, 0.6, 3.0), Step(False, 0.4, 2.0))
-"""In each phase's own motion, on all of them. Key phases need only the last."""
-KEY_TAU = np.array([0, 1 / 6, 1 / 3, 1 / 2, 2 / 3, 5 / 6])
-"""ED, ES and four between. A contour's errors last through the cycle, so more would add little."""
+COARSE_PHASES, FINE_PHASES = 6, 48
+"""The most that a step looks at. The motion's curves give the phases between."""
+COARSE_POINTS, FINE_POINTS = 1000, 3600
+"""About how many contour points a step takes: a few for each unknown."""
+LEAST_COARSE_STRIDE = 3
 
 
-def key_phases(timing: Timing, targets: Targets) -> Array:
-    """The phases that settle what all share, in order of tau. They show every surface of every
-    plane that any phase shows."""
-    observed = np.flatnonzero(timing.observed)
-    observed = observed[np.argsort(timing.tau[observed])]
-    apart = cyclic_distances(timing.tau[observed], KEY_TAU)
-    chosen = np.full(len(observed), len(observed) <= len(KEY_TAU))
-    chosen[apart.round(6).argmin(axis=0)] = True
+def _phases(scene: Scene, most: int) -> Array:
+    """Observed phases that are spread evenly over tau, ED and ES among them, in that order."""
+    observed = np.flatnonzero(scene.timing.observed)
+    observed = observed[np.argsort(scene.timing.tau[observed])]
+    if len(observed) <= most:
+        return observed
+    apart = cyclic_distances(scene.timing.tau[observed], np.arange(most) / most)
+    return observed[np.unique(apart.round(6).argmin(axis=0))]
 
-    shows = np.zeros((len(timing.tau), targets.planes.max() + 1, 3), bool)
-    shows[targets.phase, targets.planes[:, 0], targets.field] = True
-    shows = shows[observed, :, :2].reshape(len(observed), -1)
-    while (news := (shows & ~shows[chosen].any(axis=0)).sum(axis=1)).any():
-        chosen[news.argmax()] = True
-    return observed[chosen]
+
+def selection(scene: Scene, *, coarse: bool) -> tuple[Array, Array]:
+    """A step's phases (n,), and each observation's gain (N,), which makes up for those left out."""
+    seen, phases = scene.observations, _phases(scene, COARSE_PHASES if coarse else FINE_PHASES)
+    taken = np.isin(seen.phase, phases)
+    dense = seen.kind <= Kind.SURFACE
+    wanted = COARSE_POINTS if coarse else FINE_POINTS
+    stride = math.ceil(np.count_nonzero(dense & taken) / wanted)
+    stride = max(stride, LEAST_COARSE_STRIDE if coarse else 1)
+    gain = np.where(dense, stride * (seen.rank % stride == 0), 1)
+    return phases, gain * taken * (scene.timing.observed.sum() / len(phases))

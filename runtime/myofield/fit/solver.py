@@ -1,110 +1,130 @@
-"""Gauss-Newton over the codes, the pose and the slice shifts (section 3.4 of Yuan et al.).
+"""Gauss-Newton on one objective over the whole beat (after section 3.4 of Yuan et al.).
 
-Only the free motion belongs to one phase, so each phase's is eliminated by its Schur complement,
-and the cost is linear in the phases.
+The unknowns x are the shape code, the pose, the breath-holds' shifts, the sources' biases and the
+motion of all phases. With d(x) an observation's signed distance from its surface, less its bias,
+the fit minimises
+
+      sum  rho(d / noise)                           where the surface should pass through the point
+    + sum  rho((d - clip(d, least, most)) / noise)  where it is only bounded
+    + (log(wall at ES / wall at ED) / spread)²      muscle keeps its volume
+    + (x - mean)' precision (x - mean)              the priors, smoothness in time among them
+
+in which rho is Cauchy's loss: the square near zero, and nearly flat for an outlier.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from myofield.arrays import Array
-from myofield.fit.residuals import Linearised, Model, Points, linearise
+from myofield.fit.residuals import Linearised, at_rows, by_shared
+from myofield.fit.rows import Rows
 from myofield.fit.schedule import Step
-from myofield.fit.unknowns import Problem, Unknowns
+from myofield.fit.unknowns import Problem, State
 
-NOISE_PER_MISFIT = 0.8
-"""Contours that disagree with one another are trusted less than the schedule says."""
-MOST_NOISE_MM = 3.0
+NOISE_PER_MISFIT = 2.0
+"""Per mm. Contours that disagree with one another are trusted less than their noise says."""
+MOST_INFLATION = 7.5
+"""That a misfit can cause. Beyond it, a poor start would leave the priors to decide alone."""
+
+
+class NormalEquations(NamedTuple):
+    """Of N unknowns, without the priors."""
+
+    matrix: Array
+    """(N, N)"""
+    gradient: Array
+    """(N,)"""
+    misfit_mm: Array
+    """The root mean square distance of the contours."""
+
+
+def weigh(
+    problem: Problem, rows: Rows, distance_mm: Array, outlier_mm: float
+) -> tuple[Array, Array]:
+    """The weights (n, P) and residuals (n, P) of the squares that stand for the first two sums."""
+    xp = problem.xp
+    excess_mm = distance_mm - xp.minimum(xp.maximum(distance_mm, rows.least_mm), rows.most_mm)
+    through = rows.weight / (1 + (distance_mm / (outlier_mm + 2 * rows.reach_mm)) ** 2)
+    bounded = xp.abs(xp.sign(excess_mm)) * rows.bound_weight / (1 + (excess_mm / outlier_mm) ** 2)
+    weight = through + bounded
+    return weight, (through * distance_mm + bounded * excess_mm) / (weight + 1e-12)
 
 
 @dataclass(frozen=True)
-class _Iteration:
+class _Assembly:
     """One step's work on a batch of n phases."""
 
     problem: Problem
-    unknowns: Unknowns
-    model: Model
-    targets: Points
+    state: State
     step: Step
+    inflation: Array
 
-    def _weigh(self, at: Linearised, phases: slice) -> tuple[Array, Array, Array]:
-        """The targets' distances and weights (n, P), and the factors (n, P, 1) that make their
-        residuals standard normal."""
-        xp, targets, step = self.problem.xp, self.targets, self.step
-        distance_mm = at.value / at.slope
-        active = xp.astype(targets.side[phases, :] * distance_mm <= 0, xp.float32)
-        weight = active * targets.weight[phases, :] / (1 + (distance_mm / step.outlier_mm) ** 2)
-        noise_mm = xp.minimum(NOISE_PER_MISFIT * self.unknowns.misfit_mm, MOST_NOISE_MM)
-        scale = xp.sqrt(weight) / (at.slope * xp.maximum(noise_mm, step.noise_mm))
-        return distance_mm, weight, scale[..., None]
-
-    def _free_motion_system(self, phases: slice, own: Array, columns: Array) -> tuple[Array, Array]:
-        """The right-hand sides (n, Km, C) of the phases' own normal equations, and the solutions.
-
-        `own` (n, P, Km) are the residuals' derivatives, and the last of `columns` the residuals.
-        """
-        precision = self.problem.motion_precision(phases)
-        coupling = own.mT @ columns
-        coupling[..., -1:] += precision @ self.unknowns.free_motion[phases, :, None]
-        normal = own.mT @ own + (1 + self.step.damping) * precision
-        return coupling, self.problem.xp.linalg.solve(normal, coupling)
-
-    def eliminate(self, phases: slice) -> tuple[Array, Array, Array]:
-        """The phases' part of the shared unknowns' normal equations, with the gradient as a last
-        column; how their free motion then follows from the shared step; and the weighted sum of
-        their squared distances, with the sum of the weights."""
+    def products(self, rows: Rows) -> tuple[Array, Array, Array, Array]:
+        """The products of the weighted derivatives: shared by shared, summed; each phase's motion
+        by shared, and by motion; and the sums behind the misfit. Residuals are a last shared column."""
         problem, xp = self.problem, self.problem.xp
-        at = linearise(problem.backend, self.model, self.targets, phases, with_shape=True)
-        distance_mm, weight, scale = self._weigh(at, phases)
-        products = [at.points[..., i : i + 1] * at.by_corrected for i in range(3)]
-        by_pose = xp.concat([*products, at.by_corrected], axis=-1) @ problem.generators.T
-        by_shifts = [
-            self.targets.plane[phases, ...] * (at.by_points @ problem.shift_axes[i, ...].T)
-            for i in range(2)
-        ]
-        by_beta = at.by_motion @ problem.modes[phases, ...]
-        shared = xp.concat(
-            [at.by_shape, by_pose, *by_shifts, by_beta, at.value[..., None]], axis=-1
-        )
+        at: Linearised = at_rows(problem, self.state, rows)
+        distance_mm = at.value / at.slope - rows.bias_mm @ self.state.biases
+        weight, residual_mm = weigh(problem, rows, distance_mm, self.step.outlier_mm)
+        scale = (xp.sqrt(weight) / (self.inflation * at.slope))[..., None]
+        residuals = (residual_mm * at.slope)[..., None]
+        shared = xp.concat([*by_shared(problem, at, rows), residuals], axis=-1)
         shared *= scale
-        coupling, follows = self._free_motion_system(phases, at.by_motion * scale, shared)
-        rows, left, right = (
-            xp.reshape(a, (-1, problem.size + 1)) for a in (shared, coupling, follows)
-        )
-        misfit = xp.stack([xp.sum(weight * distance_mm**2), xp.sum(weight)])
-        return rows.T @ rows - left.T @ right, follows, misfit
-
-    def motion_change(self, phases: slice) -> Array:
-        """(n, Km), with the shared unknowns held."""
-        at = linearise(self.problem.backend, self.model, self.targets, phases)
-        *_, scale = self._weigh(at, phases)
-        own, residuals = at.by_motion * scale, at.value[..., None] * scale
-        return -self._free_motion_system(phases, own, residuals)[1][..., 0]
+        motion = (at.by_motion * scale) @ problem.modes
+        flat = xp.reshape(shared, (-1, problem.shared + 1))
+        on_contour = weight * xp.astype(rows.bound_weight == 0, xp.float32)
+        sums = xp.stack([xp.sum(on_contour * distance_mm**2), xp.sum(on_contour)])
+        return flat.T @ flat, motion.mT @ shared, motion.mT @ motion, sums
 
 
-def joint_step(problem: Problem, unknowns: Unknowns, targets: Points, step: Step) -> Unknowns:
-    """In every unknown."""
+def normal_equations(
+    problem: Problem, state: State, rows: Rows, step: Step, misfit_mm: Array
+) -> NormalEquations:
+    """Linearise the observations. `misfit_mm` is that of the step before."""
     backend, xp = problem.backend, problem.xp
-    iteration = _Iteration(problem, unknowns, problem.model(unknowns), targets, step)
-    parts = backend.map(iteration.eliminate, backend.phase_batches(*targets.weight.shape))
-    systems, follows, sums = zip(*parts, strict=True)
-    system, precision = sum(systems[1:], systems[0]), problem.shared_precision
-    gradient = system[:-1, -1] + precision @ (unknowns.shared - problem.centre)
-    change = -xp.linalg.solve(system[:-1, :-1] + (1 + step.damping) * precision, gradient)
-    extended = xp.concat([change, xp.ones(1, dtype=change.dtype)])
-    free_change = -xp.concat([part @ extended for part in follows])
-    total = sum(sums[1:], sums[0])
-    return Unknowns(
-        unknowns.shared + change, unknowns.free_motion + free_change, xp.sqrt(total[0] / total[1])
+    inflation = xp.maximum(xp.minimum(NOISE_PER_MISFIT * misfit_mm, MOST_INFLATION), step.inflation)
+    batches = [rows.part(batch) for batch in backend.phase_batches(*rows.weight.shape)]
+    parts = backend.map(_Assembly(problem, state, step, inflation).products, batches)
+    shared, mixed, motion, sums = zip(*parts, strict=True)
+    shared, total = sum(shared[1:], shared[0]), sum(sums[1:], sums[0])
+
+    # A phase's code is the sum of the amounts times their curves, so its products spread over those.
+    curves, count = xp.take(problem.curves, rows.phases, axis=0), rows.phases.shape[0]
+    pairs = xp.reshape(curves[:, :, None] * curves[:, None, :], (count, -1))
+    mixed = curves.T @ xp.reshape(xp.concat(mixed), (count, -1))
+    mixed = xp.take(xp.reshape(mixed, (-1, problem.shared + 1)), problem.motion_index, axis=0)
+    motion = xp.reshape(pairs.T @ xp.reshape(xp.concat(motion), (count, -1)), (-1,))
+    motion = xp.reshape(xp.take(motion, problem.pair_index), (mixed.shape[0], -1))
+    upper = xp.concat([shared[:-1, :-1], mixed[:, :-1].T], axis=1)
+    return NormalEquations(
+        xp.concat([upper, xp.concat([mixed[:, :-1], motion], axis=1)]),
+        xp.concat([shared[:-1, -1], mixed[:, -1]]),
+        xp.sqrt(total[0] / total[1]),
     )
 
 
-def motion_step(problem: Problem, unknowns: Unknowns, targets: Points, step: Step) -> Unknowns:
-    """In the free motion alone.
+def schur_solve(problem: Problem, matrix: Array, sides: Array) -> Array:
+    """Solve `matrix` (N, N) for right-hand `sides` (N, C), eliminating the motion first."""
+    xp, split = problem.xp, problem.shared
+    coupling = matrix[split:, :split]
+    follows = xp.linalg.solve(
+        matrix[split:, split:], xp.concat([coupling, sides[split:, :]], axis=1)
+    )
+    reduced = xp.concat([matrix[:split, :split], sides[:split, :]], axis=1) - coupling.T @ follows
+    shared = xp.linalg.solve(reduced[:, :split], reduced[:, split:])
+    return xp.concat([shared, follows[:, split:] - follows[:, :split] @ shared])
 
-    Shape and motion can stand in for each other, so a joint step may go far along a curved valley
-    and end up on its side. This one is short and nearly linear, so a fit ends with it.
-    """
-    backend = problem.backend
-    iteration = _Iteration(problem, unknowns, problem.model(unknowns), targets, step)
-    changes = backend.map(iteration.motion_change, backend.phase_batches(*targets.weight.shape))
-    return replace(unknowns, free_motion=unknowns.free_motion + problem.xp.concat(changes))
+
+def with_residual(system: NormalEquations, residual: Array, derivative: Array) -> NormalEquations:
+    """Add one standard normal residual, with its `derivative` (N,)."""
+    matrix = system.matrix + derivative[:, None] * derivative
+    return system._replace(matrix=matrix, gradient=system.gradient + residual * derivative)
+
+
+def gauss_newton_step(
+    problem: Problem, unknowns: Array, system: NormalEquations, step: Step
+) -> Array:
+    """Take one damped step in every unknown, and return their new values."""
+    gradient = system.gradient + problem.precision @ (unknowns - problem.centre)
+    matrix = system.matrix + (1 + step.damping) * problem.precision
+    return unknowns - schur_solve(problem, matrix, gradient[:, None])[:, 0]

@@ -1,110 +1,103 @@
-"""What the fit solves for, and what is believed of it beforehand.
+"""What the fit solves for, and what is believed of it beforehand."""
 
-A phase's motion code is the PCA's (Eq. 9) plus a free part. All else is shared by the phases.
-"""
-
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.bundle.priors import Priors
-from myofield.fit.residuals import POSE_GENERATORS, Model
-from myofield.fit.shifts import ShiftPrior
-from myofield.geometry.cycle import cyclic_weights
+from myofield.fit.motion_basis import motion_basis
+from myofield.observe import Scene
 
-INDEPENDENT_PHASES = 3
+POSE_GENERATORS = np.zeros((7, 4, 3))
+"""A pose correction p takes an ED-space point y to y + [y, 1] @ (p . POSE_GENERATORS)."""
+POSE_GENERATORS[[0, 1, 2], 3, [0, 1, 2]] = 1  # translation
+POSE_GENERATORS[[3, 3, 4], [0, 1, 2], [0, 1, 2]] = 1  # width and length
+POSE_GENERATORS[[5, 6], 2, [0, 1]], POSE_GENERATORS[[5, 6], [0, 1], 2] = 1, -1  # tilt
 POSE_SPREAD = np.array([0.1, 0.1, 0.1, 0.003, 0.02, 0.05, 0.05])
-FREE_MOTION_AT_ED = 0.7
+"""Of the first pose's errors, in ED-space units. The rings give the width almost exactly."""
+BIASES = 4
+"""The error that a source shares on each of two surfaces, and what each gains by ES."""
+BIAS_RELUCTANCE = 40
+"""On the biases' precision while fitting. Left free, they would be spent on making a real heart
+more like the generated ones. The posterior gets their true spread."""
 
 
 @dataclass(frozen=True)
-class Unknowns:
-    """For T phases, on the backend."""
+class State:
+    """What places a point in the model, for one value of the unknowns. On the backend."""
 
-    shared: Array
-    """The shape code, the pose correction, the shifts' first then second components, and beta."""
-    free_motion: Array
+    shape_code: Array
+    """(1, Ks)"""
+    motion_codes: Array
     """(T, Km)"""
-    misfit_mm: Array
-    """The targets' root mean square distance at the last joint step."""
+    turn: Array
+    """(3, 3), about the axis: from the first guess of ED-space to one that faces the septum."""
+    correction: Array
+    """(4, 3), the pose correction that follows the turn."""
+    shifts: Array
+    """(S, 3), in the first guess of ED-space."""
+    biases: Array
+    """(BIASES,), in standard deviations."""
 
 
 class Problem:
-    """The layout and the priors of one study's unknowns, at the phases tau (T,).
+    """The layout and the priors of one study's unknowns, which form one vector on the backend.
 
-    `shift_axes` (2, S, 3) take a plane's shift in mm to ED-space. `stiffness` narrows the priors:
-    the motion's by that factor, and the shape's by its root.
+    The shape code, the pose, the shifts and the biases are `shared` by the phases, and the motion's
+    unknowns follow them. `stiffness` narrows the motion's prior by that factor, and the shape's by
+    its root.
     """
 
-    def __init__(
-        self,
-        backend: Backend,
-        priors: Priors,
-        tau: Array,
-        *,
-        shift_axes: Array,
-        shifts: ShiftPrior,
-        unit_mm: Array,
-        stiffness: float,
-    ) -> None:
-        self.backend, self.xp = backend, backend.xp
-        self._priors, self._stiffness = priors, stiffness
-        modes = priors.motion_modes.shape[2]
-        sizes = [len(priors.shape_mean), len(POSE_SPREAD), 2 * shift_axes.shape[1], modes]
-        edges = np.cumsum([0, *sizes]).tolist()
-        self.shape, self.pose, self.shifts, self.beta = map(slice, edges[:-1], edges[1:])
-        self.size = edges[-1]
-        # A contour's errors last through the cycle, so many phases say little more than a few.
-        repeats = max(1, len(tau) / INDEPENDENT_PHASES)
+    def __init__(self, backend: Backend, priors: Priors, scene: Scene, stiffness: float) -> None:
+        self.backend, self.xp, put = backend, backend.xp, backend.to_device
+        holds, pose = scene.holds, scene.pose
+        self.basis = basis = motion_basis(priors, scene.timing, stiffness)
+        sizes = [len(priors.shape_mean), len(POSE_SPREAD), 2 * len(holds.ids), BIASES]
+        edges = np.cumsum([0, *sizes, len(basis.unknowns)]).tolist()
+        self.shape, self.pose, self.shifts, self.biases, self.motion = map(
+            slice, edges[:-1], edges[1:]
+        )
+        self.shared, self.size = edges[-2:]
 
-        diagonal = np.zeros(self.size)
-        diagonal[self.pose], diagonal[self.beta] = POSE_SPREAD**-2, stiffness**2
-        precision = np.diag(diagonal)
+        precision = np.eye(self.size, dtype=np.float32)
         precision[self.shape, self.shape] = stiffness * priors.shape_precision
-        precision[self.shifts, self.shifts] = np.kron(np.eye(2), shifts.precision)
+        precision[self.pose, self.pose] = np.diag(POSE_SPREAD**-2)
+        precision[self.shifts, self.shifts] = np.kron(np.eye(2), holds.precision)
+        honest = precision.copy()
+        precision[self.biases, self.biases] *= BIAS_RELUCTANCE
+        centre = np.pad(priors.shape_mean, (0, self.size - sizes[0]))
+        start = centre.copy()
+        start[self.shifts] = holds.guess_mm.ravel()
+        self.precision, self.centre, self.start = map(put, (precision, centre, start))
+        self.honest_precision = put(honest)
 
-        put = backend.to_device
-        self.centre = put(np.pad(priors.shape_mean, (0, self.size - sizes[0])))
-        self.shared_precision = put(repeats * precision)
-        self._motion_precision = put(priors.free_motion_precision)
         self.generators = put(POSE_GENERATORS.reshape(len(POSE_SPREAD), -1))
-        self.shift_axes, self._unit_mm = put(shift_axes), put(unit_mm)
-        self._set_phases(tau)
+        self.shift_axes = put(holds.axes @ (pose.axes.T / pose.unit_mm))
+        self.unit_mm, self.tau = put(pose.unit_mm), put(scene.timing.tau)
+        self.curves, self.modes, self._mean = map(put, (basis.curves, basis.modes, basis.mean))
+        self.motion_index = put(basis.unknowns)
+        curve, mode = np.divmod(basis.unknowns, len(basis.modes))
+        curves, modes = basis.curves.shape[1], len(basis.modes)
+        pairs = ((curve[:, None] * curves + curve) * modes + mode[:, None]) * modes + mode
+        self.pair_index = put(pairs.ravel())
+        """Of each pair of motion unknowns in an array (K, K, Km, Km)."""
+        slots = np.full(curves * modes, len(basis.unknowns))
+        slots[basis.unknowns] = np.arange(len(basis.unknowns))
+        self._slots = put(slots)
 
-    def _set_phases(self, tau: Array) -> None:
-        # The model is at rest at ED, and gains its freedom over the first phases on either side.
-        freedom = np.clip(np.minimum(tau, 1 - tau) * 8, FREE_MOTION_AT_ED, 1) / self._stiffness
-        self._host_tau = tau
-        self._tau, self._freedom, self._mean, self.modes = map(
-            self.backend.to_device, (tau, freedom, *self._priors.motion_at(tau))
+    def state(self, unknowns: Array, turn: Array) -> State:
+        """Unpack the vector of unknowns."""
+        xp = self.xp
+        padded = xp.concat([unknowns[self.motion], xp.zeros(1, dtype=unknowns.dtype)])
+        amounts = xp.reshape(xp.take(padded, self._slots), (self.curves.shape[1], -1))
+        shifts_mm = xp.reshape(unknowns[self.shifts], (2, -1, 1))
+        return State(
+            shape_code=unknowns[None, self.shape],
+            motion_codes=self._mean + self.curves @ (amounts @ self.modes.T),
+            turn=turn,
+            correction=xp.reshape(unknowns[self.pose] @ self.generators, (4, 3)),
+            shifts=xp.sum(shifts_mm * self.shift_axes, axis=0),
+            biases=unknowns[self.biases],
         )
-
-    def start(self, shifts_mm: Array) -> Unknowns:
-        """The mean heart, with these shifts (2, S)."""
-        guess = np.zeros(self.size)
-        guess[self.shifts] = shifts_mm.ravel()
-        put = self.backend.to_device
-        return Unknowns(self.centre + put(guess), self.xp.zeros_like(self._mean), put(np.zeros(())))
-
-    def move_to(self, tau: Array, unknowns: Unknowns) -> Unknowns:
-        """Go on with other phases, whose free motion starts between that of the present ones."""
-        weights = self.backend.to_device(cyclic_weights(tau, self._host_tau))
-        self._set_phases(tau)
-        return replace(unknowns, free_motion=weights @ unknowns.free_motion)
-
-    def model(self, unknowns: Unknowns) -> Model:
-        xp, shared = self.xp, unknowns.shared
-        return Model(
-            shape_code=shared[None, self.shape],
-            motion_codes=self._mean + self.modes @ shared[self.beta] + unknowns.free_motion,
-            tau=self._tau,
-            correction=xp.reshape(shared[self.pose] @ self.generators, (4, 3)),
-            shifts=xp.sum(xp.reshape(shared[self.shifts], (2, -1, 1)) * self.shift_axes, axis=0),
-            unit_mm=self._unit_mm,
-        )
-
-    def motion_precision(self, phases: slice) -> Array:
-        """(n, Km, Km), of some phases' free motion."""
-        return self._motion_precision / self._freedom[phases, None, None] ** 2

@@ -7,11 +7,14 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.data.model import SliceShift
-from myofield.data.study import Image
+from myofield.data.study import Plane
 from myofield.errors import InputError
 from myofield.geometry.affine import apply_affine
 
 PARALLEL_COSINE = np.cos(np.radians(3))
+"""Of planes that are meant to be parallel, and differ by rounding or by a contour's noise."""
+STACK_COSINE = np.cos(np.radians(12))
+"""Of the slices of one stack, some of which may have been planned again a few degrees off."""
 THINNEST_SLICE_MM = 3.5
 """With finer spacing, or spacing like that of its pixels, a grid is a volume and not a stack."""
 LEAST_SLICES = 3
@@ -20,7 +23,9 @@ BEYOND_SEPTUM_MM = 300
 """Of the point that marks its side: so far out that a slice's shift hardly turns the direction."""
 VOXEL_RANGE_MM = (0.4, 5)
 MARGIN_MM = 6
+"""Round the wall in a written volume, so that its edge is not the surface."""
 SAME_PLANE_MM = 1.5
+"""Half of the least spacing that a stack or a cut volume has."""
 
 
 def plane_axes(normal: Array) -> Array:
@@ -28,6 +33,25 @@ def plane_axes(normal: Array) -> Array:
     first = np.cross(normal, np.eye(3)[np.abs(normal).argmin()])
     first /= np.linalg.norm(first)
     return np.stack([first, np.cross(normal, first)])
+
+
+def even_directions(count: int) -> Array:
+    """(count, 3): unit vectors that are spread evenly over the sphere."""
+    height = 1 - (2 * np.arange(count) + 1) / count
+    around = np.sqrt(1 - height**2) * np.exp(1j * np.pi * (3 - np.sqrt(5)) * np.arange(count))
+    return np.column_stack([around.real, around.imag, height])
+
+
+def sheared_onto(axes: Array, plane_normal: Array) -> Array:
+    """Lift a stack's two axes (2, 3) along its normal into a slice that is tilted against it."""
+    normal = np.cross(*axes)
+    return axes - np.outer(axes @ plane_normal / (normal @ plane_normal), normal)
+
+
+def same_plane(plane: Plane, other: Plane) -> bool:
+    """Whether the two are parallel, and the origin of `other` lies on `plane`."""
+    near = abs(plane.normal @ (other.origin_mm - plane.origin_mm)) < SAME_PLANE_MM
+    return bool(near and abs(plane.normal @ other.normal) > PARALLEL_COSINE)
 
 
 def best_normal(points: Array) -> Array:
@@ -67,8 +91,7 @@ def slice_axis(shape: tuple[int, ...], voxel_to_patient: Array) -> int | None:
 def shift_at(middle_mm: Array, normal: Array, shifts: Sequence[SliceShift]) -> Array:
     """(3,), of the slice with this middle and normal; zero if it was not fitted."""
     for entry in (own for own in shifts if any(own.shift_mm)):
-        near = abs((middle_mm - entry.origin_mm) @ entry.normal) < SAME_PLANE_MM
-        if near and abs(normal @ entry.normal) > PARALLEL_COSINE:
+        if same_plane(Plane(entry.origin_mm, entry.normal), Plane(middle_mm, normal)):
             return np.array(entry.shift_mm)
     return np.zeros(3)
 
@@ -79,10 +102,11 @@ class Slice(NamedTuple):
     voxel_to_patient: Array
 
     @classmethod
-    def all_of(cls, image: Image, axis: int) -> list["Slice"]:
+    def all_of(cls, values: Array, voxel_to_patient: Array, axis: int) -> list["Slice"]:
+        """The slices of a grid (I, J, K) along one of its axes."""
         order = [*(i for i in range(3) if i != axis), axis]
-        affine, step = image.voxel_to_patient[:, [*order, 3]], np.outer([0, 0, 1, 0], [0, 0, 0, 1])
-        planes = np.moveaxis(image.pixels, axis, 0)
+        affine, step = voxel_to_patient[:, [*order, 3]], np.outer([0, 0, 1, 0], [0, 0, 0, 1])
+        planes = np.moveaxis(values, axis, 0)
         return [cls(pixels, affine + k * affine @ step) for k, pixels in enumerate(planes)]
 
     @property
@@ -92,3 +116,7 @@ class Slice(NamedTuple):
     @property
     def middle_mm(self) -> Array:
         return apply_affine(self.voxel_to_patient, [*(np.array(self.pixels.shape) - 1) / 2, 0])
+
+    @property
+    def plane(self) -> Plane:
+        return Plane(self.middle_mm, self.normal)

@@ -5,8 +5,10 @@ import numpy as np
 from myofield.backends.interface import Backend
 from myofield.data.model import HeartModel
 from myofield.data.reconstruction import Report, WallMaps
+from myofield.data.sources import Series
 from myofield.geometry.cycle import cyclic_distances
 from myofield.measure.function import measure_function
+from myofield.measure.intervals import measure_intervals
 from myofield.measure.volumes import DENSITY_G_PER_ML, Volumes
 from myofield.measure.wall import measure_wall
 from myofield.surface import Meshes
@@ -17,25 +19,30 @@ def measure(
     model: HeartModel,
     meshes: Meshes,
     *,
-    shown: Volumes,
+    volumes: Volumes,
     acquired: Volumes,
     bundle: str,
+    series: tuple[Series, ...],
 ) -> tuple[Report, WallMaps]:
-    """`meshes` are of the model's shown phases, and the volumes of those and of its acquired."""
-    cycle, evidence, cavity_ml = model.shown, model.evidence, shown.cavity_ml.tolist()
+    """Make the report and the maps.
+
+    `meshes` and `volumes` are of the result's phases, and `acquired` of the input's.
+    """
+    cycle, evidence, cavity_ml = model.shown, model.evidence, volumes.cavity_ml.tolist()
     ed, es = cycle.ed_phase or 0, cycle.es_phase
-    mass_g = DENSITY_G_PER_ML * float(shown.wall_ml[ed])
+    esv_ml = None if es is None else cavity_ml[es]
+    mass_g = DENSITY_G_PER_ML * float(volumes.wall_ml[ed])
     same = cyclic_distances(cycle.tau, model.acquired.tau) < 1e-6
     (whole_wall, *regions), maps = measure_wall(backend, meshes, evidence, ed)
     report = Report(
         edv_ml=cavity_ml[ed],
-        esv_ml=None if es is None else cavity_ml[es],
+        esv_ml=esv_ml,
         ef_percent=None if es is None else 100 * (1 - cavity_ml[es] / cavity_ml[ed]),
         mass_g=mass_g,
         ed_phase=ed,
         es_phase=es,
         cavity_ml=tuple(cavity_ml),
-        wall_ml=tuple(shown.wall_ml.tolist()),
+        wall_ml=tuple(volumes.wall_ml.tolist()),
         contour_distance_mm=evidence.contour_distance_mm,
         inferred_phases=tuple(np.flatnonzero(cycle.observed == 0).tolist()),
         input_phases=tuple(np.where(same.any(axis=1), same.argmax(axis=1), -1).tolist()),
@@ -44,10 +51,12 @@ def measure(
         warnings=evidence.warnings,
         backend=backend.name,
         bundle=bundle,
-        series=(),
+        series=series,
         cycle_fractions=tuple(((cycle.times - cycle.times[ed]) % 1).tolist()),
         function=measure_function(model.acquired, acquired.cavity_ml, mass_g, model.subject),
         whole_wall=whole_wall,
         regions=tuple(regions),
+        intervals=evidence.uncertainty
+        and measure_intervals(evidence.uncertainty, cavity_ml[ed], esv_ml, mass_g),
     )
     return report, maps

@@ -37,7 +37,9 @@ def animate(backend: Backend, priors: Priors, model: HeartModel, *, complete: bo
     return Animation(model, wall, meshes, volumes)
 
 
-def shown(backend: Backend, priors: Priors, acquired: Animation, phases: int | None) -> Animation:
+def at_output_phases(
+    backend: Backend, priors: Priors, acquired: Animation, phases: int | None
+) -> Animation:
     """At this many phases, or else at those that the model shows."""
     model, wall = acquired.model, acquired.wall
     if phases is not None:

@@ -1,41 +1,45 @@
 """The whole job, in process."""
 
 import os
-from contextlib import suppress
-from dataclasses import replace
+import threading
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from myofield.arrays import Array
 from myofield.backends import open_backend
 from myofield.backends.self_test import self_test
-from myofield.bundle.loading import DEFAULT_BUNDLE, load_bundle
-from myofield.contours import Contours, extract_contours
-from myofield.data.model import Cycle, HeartModel
-from myofield.data.reconstruction import CtPrediction, DisplacementField, Reconstruction
-from myofield.data.study import PointSet, Study
-from myofield.errors import InputError, TopologyError
-from myofield.fit import Fit, fit
-from myofield.fit.evidence import gather_evidence, outlines
+from myofield.bundle.loading import DEFAULT_BUNDLE, EARLIER_BUNDLES, load_bundle
+from myofield.contours import extract_contours
+from myofield.data.model import HeartModel
+from myofield.data.reconstruction import DisplacementField, Reconstruction
+from myofield.data.sources import Series
+from myofield.data.study import Study
+from myofield.errors import InputError
 from myofield.geometry.cycle import check_phase_count
+from myofield.judge import outlines
 from myofield.measure import measure
 from myofield.motion import tracking
-from myofield.pipeline.animation import Animation, animate, shown
+from myofield.observe import observe
+from myofield.pipeline.animation import Animation, animate, at_output_phases
+from myofield.pipeline.modelling import Findings, fit_and_mesh
 from myofield.pipeline.progress import Observer, Stages
-from myofield.register import Registration, register
-
-STIFFNESSES = (1, 1.6, 2.5, 4, 7)
-
-
-def _image_graphs(study: Study) -> set[str]:
-    if not study.needs_segmenting:
-        return set()
-    return {"ct_locate", "ct_pcunet"} if any(phase.ct for phase in study.phases) else {"segment"}
+from myofield.register import register
+from myofield.segment.images import graphs_for, phases_to_segment, segment
+from myofield.segment.segmentation import Segmentation
 
 
 class Reconstructor:
     """Holds a bundle, open on a backend. Keep one for many studies; threads may share it.
 
-    `engines` is the folder of TensorRT's engines, in place of the user's cache.
+    Args:
+        bundle: A bundle's folder, in place of the shipped one.
+        backend: `auto`, or one of `tensorrt`, `tensorrt-rtx`, `cuda`, `cupy` and `cpu`.
+        engines: The folder of TensorRT's engines, in place of the user's cache.
+
+    Raises:
+        BundleError: The bundle is missing, damaged or from a newer release.
+        BackendError: The backend cannot run here.
     """
 
     def __init__(
@@ -47,144 +51,150 @@ class Reconstructor:
     ) -> None:
         self.bundle = load_bundle(Path(bundle or DEFAULT_BUNDLE))
         self.backend = open_backend(self.bundle, backend, Path(engines) if engines else None)
+        self._earlier: dict[str, Reconstructor] = {}
+        self._opening = threading.Lock()
 
     def reconstruct(
         self, study: Study, *, phases: int | None = None, observer: Observer | None = None
     ) -> Reconstruction:
-        """A mesh for each phase of the study, or for this many `phases` evenly spaced from ED.
+        """Fit a beating wall to a study.
 
-        Raises `InputError` for a study that cannot be reconstructed soundly.
+        Args:
+            study: Images, label maps or points, in any mix.
+            phases: Return this many phases, evenly spaced from ED, in place of the study's own.
+            observer: Is told of each stage, and of the meshes before they are measured.
+
+        Returns:
+            A mesh for each phase, the report, and a model that can be saved.
+
+        Raises:
+            InputError: The study cannot be reconstructed soundly. The message names the cause.
         """
         if phases is not None:
             check_phase_count(phases, len(study.phases))
-        self.prepare(graphs := _image_graphs(study))
-        stages = Stages(observer)
+        imaged, stages = phases_to_segment(study), Stages(observer)
+        self.prepare(graphs_for(imaged))
         with self.backend.working():
-            drawn, ct, clouds = self._segment(study, graphs, stages)
+            segmented = Segmentation()
+            if imaged:
+                with stages("segment"):
+                    segmented = segment(self.backend, self.bundle, study, imaged)
             with stages("contours"):
-                contours = replace(extract_contours(drawn), clouds=clouds)
+                contours = extract_contours(study, segmented)
             with stages("register"):
-                registration = register(drawn, contours)
-            fitted, animation = self._fit_and_mesh(drawn, contours, registration, stages)
-            result = self._finish(animation, phases, stages)
-        traced = contours.point_sets() if graphs and not ct else ()
-        result = replace(result, contours=traced, outlines_mm=outlines(contours, fitted), ct=ct)
-        return result.with_source(study.source)
+                registration = register(study, contours, segmented.right_ventricle_mm)
+            with stages("observe"):
+                scene = observe(contours, registration)
+            findings = Findings(study, contours, registration, scene, segmented.notes)
+            animation = fit_and_mesh(self.backend, self.bundle, findings, stages)
+            return self._measured(
+                animation,
+                phases,
+                stages,
+                series=study.source.series if study.source else (),
+                contours=contours.point_sets() if segmented.planes else (),
+                outlines_mm=outlines(contours, animation.model.evidence.slice_shifts),
+                ct=segmented.predictions,
+                source=study.source,
+            )
 
     def mesh(self, model: HeartModel, *, phases: int | None = None) -> Reconstruction:
-        """A saved model's meshes and measures again, or at this many `phases`, with no fit."""
-        self._check(model)
+        """Mesh and measure a saved model again, with no fit.
+
+        Args:
+            model: From a reconstruction or `load_model`.
+            phases: Return this many phases, evenly spaced from ED, in place of the model's own.
+
+        Raises:
+            InputError: The model needs another bundle, or has one phase and `phases` is given.
+        """
+        maker, stages = self._maker(model), Stages()
         if phases is not None:
             check_phase_count(phases, int(model.acquired.observed.sum()))
-        stages = Stages()
-        with self.backend.working():
+        with maker.backend.working():
             with stages("surface"):
-                animation = animate(self.backend, self.bundle.priors, model, complete=False)
-            return self._finish(animation, phases, stages)
+                animation = animate(maker.backend, maker.bundle.priors, model, complete=False)
+            return maker._measured(animation, phases, stages)
 
     def track(
         self, model: HeartModel, points_mm: Array, *, from_phase: int, to_phase: int | None = None
     ) -> Array:
-        """Where the tissue at points (N, 3) lies in another phase; with none, (T, N, 3) for all."""
-        self._check(model)
+        """Follow the tissue at `points_mm` (N, 3) from one phase of the model's result to others.
+
+        Returns:
+            The points (N, 3) in `to_phase`; with none given, (T, N, 3) for every phase.
+
+        Raises:
+            InputError: There is no such phase, a point is far from the ventricle, or the model
+                needs another bundle.
+        """
+        backend = self._maker(model).backend
         to_phases = range(len(model.shown.tau)) if to_phase is None else [to_phase]
-        with self.backend.working():
-            moved_mm = tracking.track(self.backend, model, points_mm, from_phase, to_phases)
+        with backend.working():
+            moved_mm = tracking.track(backend, model, points_mm, from_phase, to_phases)
         return moved_mm if to_phase is None else moved_mm[0]
 
     def displacement(
         self, model: HeartModel, *, from_phase: int, to_phase: int, voxel_mm: float = 2.0
     ) -> DisplacementField:
-        """The dense motion from one phase to another, on a grid round the ventricle."""
-        self._check(model)
-        with self.backend.working():
-            return tracking.displacement(self.backend, model, from_phase, to_phase, voxel_mm)
+        """Sample the dense motion from one phase to another, on a grid round the ventricle.
 
-    def prepare(self, graphs: set[str]) -> None:
+        Raises:
+            InputError: There is no such phase, `voxel_mm` is not from 0.4 to 5, or the model needs
+                another bundle.
+        """
+        backend = self._maker(model).backend
+        with backend.working():
+            return tracking.displacement(backend, model, from_phase, to_phase, voxel_mm)
+
+    def prepare(self, graphs: Collection[str]) -> None:
         """Self-test those of these graphs that start-up left until they are needed."""
-        if not graphs <= self.bundle.graphs.keys():
-            lacking = "segmenter" if "segment" in graphs else "CT networks"
-            raise InputError(f"the bundle has no {lacking}: give contours or a segmentation")
-        self_test(self.backend, self.bundle, self.backend.untested & graphs)
-        self.backend.untested -= graphs
+        self_test(self.backend, self.bundle, self.backend.untested.intersection(graphs))
+        self.backend.untested = self.backend.untested.difference(graphs)
 
-    def _check(self, model: HeartModel) -> None:
-        priors = self.bundle.priors
+    def _maker(self, model: HeartModel) -> "Reconstructor":
+        """The reconstructor whose networks fitted the model: this one, or an earlier release's."""
+        maker = self
+        if model.networks != self.bundle.networks and model.networks in EARLIER_BUNDLES:
+            with self._opening:
+                if model.networks not in self._earlier:
+                    # On the processor, so that no engine is built while a caller waits.
+                    folder = EARLIER_BUNDLES[model.networks]
+                    self._earlier[model.networks] = Reconstructor(bundle=folder, backend="cpu")
+            maker = self._earlier[model.networks]
+        priors = maker.bundle.priors
         sizes = {cycle.motion_codes.shape[1] for cycle in (model.acquired, model.shown)}
-        fits = model.shape_code.size == priors.shape_mean.size and sizes == {
-            priors.motion_mean.shape[1]
-        }
-        if model.networks != self.bundle.networks or not fits:
+        fits = (model.shape_code.size, *sizes) == (
+            priors.shape_mean.size,
+            priors.motion_mean.shape[1],
+        )
+        if model.networks != maker.bundle.networks or not fits:
             raise InputError(
                 "the model was fitted with other networks: use the bundle that made it"
             )
+        return maker
 
-    def _segment(
-        self, study: Study, graphs: set[str], stages: Stages
-    ) -> tuple[Study, tuple[CtPrediction, ...], dict[int, PointSet]]:
-        if not graphs:
-            return study, (), {}
-        with stages("segment"):
-            from myofield.segment import ct, segment  # scipy is slow to import
-
-            if "segment" in graphs:
-                return segment(self.backend, study), (), {}
-            return ct.segment_ct(self.backend, self.bundle, study)
-
-    def _fit_and_mesh(
-        self, study: Study, contours: Contours, registration: Registration, stages: Stages
-    ) -> tuple[Fit, Animation]:
-        """The closest fit that is one closed wall, and whose motion does not fold."""
-        backend, priors, timing = self.backend, self.bundle.priors, registration.timing
-
-        def attempt(stiffness: float) -> tuple[Fit, Animation]:
-            with stages("fit"):
-                fitted = fit(backend, priors, contours, registration, stiffness=stiffness)
-                cycle = Cycle(
-                    timing.tau,
-                    timing.times,
-                    fitted.motion_codes,
-                    timing.observed,
-                    study.ed_phase,
-                    study.es_phase,
-                )
-                evidence = gather_evidence(study, contours, registration, fitted)
-                model = HeartModel(
-                    self.bundle.networks,
-                    fitted.shape_code,
-                    fitted.ed_to_patient,
-                    cycle,
-                    cycle,
-                    evidence,
-                    study.subject,
-                )
-            with stages("surface"):
-                return fitted, animate(backend, priors, model, complete=True)
-
-        for stiffness in STIFFNESSES[:-1]:
-            with suppress(TopologyError):
-                return attempt(stiffness)
-        return attempt(STIFFNESSES[-1])
-
-    def _finish(self, acquired: Animation, phases: int | None, stages: Stages) -> Reconstruction:
+    def _measured(
+        self,
+        acquired: Animation,
+        phases: int | None,
+        stages: Stages,
+        series: tuple[Series, ...] = (),
+        **of_the_input: Any,
+    ) -> Reconstruction:
+        """Complete the cycle and measure it. `of_the_input` are further fields of the result."""
         with stages("cycle"):
-            model, _, meshes, volumes = shown(self.backend, self.bundle.priors, acquired, phases)
-        stages.observer.meshed(meshes.vertices_mm, meshes.faces, meshes.face_surfaces)
+            output = at_output_phases(self.backend, self.bundle.priors, acquired, phases)
+        mesh = output.meshes.vertices_mm, output.meshes.faces, output.meshes.face_surfaces
+        stages.observer.meshed(*mesh)
         with stages("measure"):
             report, maps = measure(
                 self.backend,
-                model,
-                meshes,
-                shown=volumes,
+                output.model,
+                output.meshes,
+                volumes=output.volumes,
                 acquired=acquired.volumes,
                 bundle=self.bundle.identity,
+                series=series,
             )
-        return Reconstruction(
-            meshes.vertices_mm,
-            meshes.faces,
-            meshes.face_surfaces,
-            report,
-            stages.seconds,
-            maps,
-            model,
-        )
+        return Reconstruction(*mesh, report, stages.seconds, maps, output.model, **of_the_input)

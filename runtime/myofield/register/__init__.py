@@ -1,5 +1,5 @@
 """A first guess of the ventricle's pose and timing, from the contours' geometry."""
 
-from myofield.register.registration import OPEN_TAPER, Registration, register
+from myofield.register.registration import Registration, register
 
-__all__ = ["OPEN_TAPER", "Registration", "register"]
+__all__ = ["Registration", "register"]

@@ -6,21 +6,22 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours import Contours
+from myofield.contours.tracing import Points
 from myofield.data.study import Study
 from myofield.errors import InputError
-from myofield.geometry.ed_space import EPI, Pose
-from myofield.register.ends import Ends, find_ends
+from myofield.geometry.ed_space import Pose
+from myofield.register.apex import LastRings, find_last_rings
+from myofield.register.base import Brackets, find_brackets, find_landmarks, on_stated_base
+from myofield.register.septum import Side, find_side
 from myofield.register.stack import Stack, orient_stack
 from myofield.register.timing import Timing, find_timing
 
 RADIUS_RANGE_MM = (9, 65)
+"""From a newborn's ventricle to past the most dilated adult's."""
 LENGTH_RANGE_IN_RADII = (0.9, 4.5)
-OPEN_TAPER = 0.7
-"""A last contour wider than this share of the widest is not near the apex."""
+"""Real ventricles are 1.6 to 3.2 radii long, and a stack may add or lack a slice at either end."""
 TUBE_TAPER = 0.97
-WIDE_SPACING_MM = 13
-NEAR_R_WAVE = 0.12
-"""Of the cycle. Earlier than that, the atrium has not yet filled the ventricle."""
+"""Rings that differ by less than this are all of one width, within their noise."""
 
 
 @dataclass(frozen=True)
@@ -28,93 +29,86 @@ class Registration:
     """A first guess, which the fit refines."""
 
     pose: Pose
+    """Its x axis points at the septum, if that side is known."""
     stack: Stack
     timing: Timing
-    ends: dict[int, Ends]
-    warnings: tuple[str, ...]
+    side: Side
+    brackets: Brackets
+    landmarks: Points
+    """On the base. In a phase that has any, they replace the brackets."""
+    last_rings: LastRings
+    lengthwise: Array
+    """(T,), whether a phase has a long-axis contour."""
+
+    @property
+    def bracketed(self) -> Array:
+        """(T,), the phases whose base only the stack shows."""
+        marked = np.bincount(self.landmarks.phase, minlength=len(self.lengthwise))
+        return self.timing.observed & (marked == 0)
 
 
-def _ed_pose(contours: Contours, stack: Stack, phase: int, ends: Ends) -> Pose:
-    rings = contours.rings
-    radius_mm = (rings.radius_mm * rings.closed)[phase, stack.order].max()
+def _apex_height(contours: Contours, stack: Stack, last: LastRings, phase: int) -> float:
+    own = (contours.phase == phase) & contours.long_axis[contours.plane]
+    if own.any():
+        heights = contours.to_patient(contours.position[own], contours.plane[own]) @ stack.up
+        return float(np.quantile(heights, 0.01))
+    # How far an ellipsoid would go on beyond the last contour.
+    radius_mm = _widest_mm(contours, stack, phase)
+    beyond_mm = 1.2 * radius_mm * (1 - np.sqrt(1 - min(last.taper[phase], TUBE_TAPER) ** 2))
+    return stack.height_mm[last.plane[phase]] - max(stack.spacing_mm / 2, beyond_mm)
+
+
+def _widest_mm(contours: Contours, stack: Stack, phase: int) -> float:
+    return (contours.rings.radius_mm * contours.rings.closed)[phase, stack.order].max()
+
+
+def _ed_pose(
+    contours: Contours, stack: Stack, side: Side, radius_mm: float, heights_mm: Array
+) -> Pose:
+    """The pose of a ventricle of this radius, with its apex and base at these two heights."""
     if not RADIUS_RANGE_MM[0] <= radius_mm <= RADIUS_RANGE_MM[1]:
         raise InputError(
             f"the widest ring's radius is {radius_mm:.3g} mm, and a left ventricle's is "
             f"{RADIUS_RANGE_MM[0]} to {RADIUS_RANGE_MM[1]}: check the units and the spacing"
         )
-    base_height = (ends.rim_mm @ stack.up).mean()
-    # How far an ellipsoid would go on beyond the last contour.
-    beyond_mm = 1.2 * radius_mm * (1 - np.sqrt(1 - min(ends.taper, TUBE_TAPER) ** 2))
-    apex_height = stack.height_mm[ends.last_plane] - max(stack.spacing_mm / 2, beyond_mm)
-    if ends.from_long_axis:
-        own = (contours.phase == phase) & contours.long_axis[contours.plane]
-        apex_height = np.quantile(
-            contours.to_patient(contours.position[own], contours.plane[own]) @ stack.up, 0.01
-        )
-    length = (base_height - apex_height) / radius_mm
+    length = (heights_mm[1] - heights_mm[0]) / radius_mm
     if not LENGTH_RANGE_IN_RADII[0] <= length <= LENGTH_RANGE_IN_RADII[1]:
         raise InputError(
             f"the contours are {length * radius_mm:.3g} mm long and {2 * radius_mm:.3g} mm wide, "
             "which no left ventricle is: check the slice spacing"
         )
-
     outermost = stack.order[[0, -1]]
     low, high = contours.to_patient(stack.axis[outermost], outermost)
-
-    def on_axis(height_mm: float) -> Array:
-        return low + (high - low) * (height_mm - low @ stack.up) / ((high - low) @ stack.up)
-
+    shares = (heights_mm - low @ stack.up) / ((high - low) @ stack.up)
+    apex_mm, base_mm = low + np.outer(shares, high - low)
+    toward_x = np.array([stack.across.real, stack.across.imag]) @ contours.axes[outermost[0]]
+    if side.septum_mm is not None:
+        toward_x = side.septum_mm - (apex_mm + base_mm) / 2
     return Pose.from_landmarks(
-        apex_mm=on_axis(apex_height),
-        base_mm=on_axis(base_height),
-        radius_mm=radius_mm,
-        toward_x=np.array([stack.across.real, stack.across.imag]) @ contours.axes[outermost[0]],
+        apex_mm=apex_mm, base_mm=base_mm, radius_mm=radius_mm, toward_x=toward_x
     )
 
 
-def _warnings(
-    study: Study, contours: Contours, stack: Stack, timing: Timing, ends: Ends
-) -> list[str]:
-    """Say when the stack may not cover the ventricle."""
-    if ends.from_long_axis:
-        return []
-    warnings = []
-    if ends.taper > OPEN_TAPER:
-        warnings.append(
-            "The stack may not cover the apex: its last contour is wide, "
-            "so the apex is extrapolated."
-        )
-    if stack.spacing_mm > WIDE_SPACING_MM and not study.base_plane:
-        warnings.append(
-            f"The slices are {stack.spacing_mm:.0f} mm apart, so the base, and with it each "
-            "volume, is known only to within a thick slice."
-        )
-    # The base is in the stack if a slice lies beyond the wall, or the wall leaves the top slice.
-    heights, top = stack.height_mm[contours.short_axis], stack.order[-1]
-    ringed = contours.rings.closed[timing.observed, top].any(axis=1).all()
-    if ringed and heights.max() <= stack.height_mm[top] and not study.base_plane:
-        warnings.append(
-            "The stack may not cover the base: its top slice is a whole ring in every phase, "
-            "and the wall ends half a slice spacing beyond it."
-        )
-    return warnings
+def register(study: Study, contours: Contours, septum_mm: Array | None = None) -> Registration:
+    """Find the axis, the beat and the two ends. `septum_mm` is what a segmenter saw of its side.
 
-
-def register(study: Study, contours: Contours) -> Registration:
+    Raises `InputError` for contours whose size or shape no left ventricle has.
+    """
     stack = orient_stack(contours, study.base_plane)
     timing = find_timing(study, contours, stack)
-    ends = find_ends(contours, stack, timing, study.base_plane)
-    at_ed = ends[timing.ed_phase]
-    if min(end.taper for end in ends.values()) > TUBE_TAPER and not at_ed.from_long_axis:
+    ed, last = timing.ed_phase, find_last_rings(contours, stack)
+    lengthwise = contours.rings.drawn[:, contours.long_axis].any(axis=(1, 2))
+    if last.taper[timing.observed].min() > TUBE_TAPER and not lengthwise[ed]:
         raise InputError("the contours do not narrow towards an apex, as a left ventricle's do")
-    if not contours.rings.drawn[timing.ed_phase, :, EPI].any():
-        note = ["The epicardium is not drawn at ED, so the mass comes from other phases."]
-    else:
-        note = []
-    from_r_wave = np.minimum(timing.times, 1 - timing.times)[timing.observed].min()
-    if study.cycle_fractions and timing.es_phase is not None and from_r_wave > NEAR_R_WAVE:
-        note.append("No phase lies near the R wave, so the true EDV and EF are larger than these.")
-    pose = _ed_pose(contours, stack, timing.ed_phase, at_ed)
-    return Registration(
-        pose, stack, timing, ends, (*_warnings(study, contours, stack, timing, at_ed), *note)
-    )
+
+    brackets, landmarks = find_brackets(contours, stack), find_landmarks(contours, stack, timing)
+    if study.base_plane:
+        stated_ed = ed if study.ed_phase is None else study.ed_phase
+        brackets = on_stated_base(brackets, study.base_plane, stack, stated_ed)
+        landmarks = landmarks.where(np.zeros(len(landmarks.phase), bool))
+    rim_mm = landmarks.points_mm[landmarks.phase == ed]
+    base_height = ((rim_mm if len(rim_mm) else brackets.points_mm[ed]) @ stack.up).mean()
+    heights_mm = np.array([_apex_height(contours, stack, last, ed), base_height])
+    side = find_side(study, contours, stack, septum_mm)
+    pose = _ed_pose(contours, stack, side, _widest_mm(contours, stack, ed), heights_mm)
+    return Registration(pose, stack, timing, side, brackets, landmarks, last, lengthwise)

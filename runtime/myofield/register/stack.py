@@ -11,6 +11,11 @@ from myofield.errors import InputError
 from myofield.geometry.ed_space import ENDO, EPI
 
 USUAL_SHIFT_MM = 2.0
+"""The spread of a slice's place between breath-holds, along either axis."""
+OFF_AXIS_SHARE = 0.3
+"""Of the widest radius: about 10 mm, which is five times a usual shift."""
+POCKET_SHARE = 0.65
+"""Of the widest cavity's radius. The base's own ring is wider than this."""
 
 
 @dataclass(frozen=True)
@@ -30,17 +35,21 @@ class Stack:
     """(S,), what moves each plane's rings onto that axis."""
     across: complex
     """A unit direction in the planes that turns with the heart, whatever the patient's frame."""
+    cavity: Array
+    """(T, S), whether a plane of the stack cuts the cavity, and not a scrap of the valves' roof."""
+    ringed: Array
+    """(T, S), whether the endocardium also goes all the way round there."""
 
 
 def _base_direction(contours: Contours, base_plane: Plane | None) -> float:
     """1 if the base lies along the stack's normal, and -1 if against it."""
-    rings, tracing = contours.rings, contours.tracing
+    rings, loose = contours.rings, contours.loose
     # A closed cavity marks a true ring; a lone outline may be the apex or a scrap of the base.
     whole = (rings.closed & rings.closed[..., ENDO, None]) * contours.short_axis[:, None]
     weights = whole / np.maximum(whole.sum(axis=1, keepdims=True), 1)
     offsets = contours.offsets_mm[:, None]
     middle = (weights * offsets).sum(axis=1, keepdims=True)
-    valve_mm = tracing.points_mm[tracing.kinds == PointKind.MITRAL_VALVE]
+    valve_mm = loose.points_mm[loose.kinds == PointKind.MITRAL_VALVE]
     if base_plane or len(valve_mm):
         centre = (whole * rings.centre).sum() / whole.sum()
         inside_mm = contours.to_patient(np.array(centre), contours.short_axis.argmax())
@@ -66,31 +75,56 @@ def _robust_line(heights: Array, centres: Array, weights: Array) -> Array:
     return line
 
 
+def _axis(contours: Contours, height_mm: Array, ringed: Array) -> tuple[Array, Array]:
+    """Where the line through the rings' centres crosses each plane (S,), and the shifts onto it."""
+    rings = contours.rings
+    below_base = height_mm <= np.where(ringed, height_mm, -np.inf).max(axis=1, keepdims=True)
+    votes = rings.closed * (below_base & contours.short_axis)[..., None] * rings.radius_mm
+    seen = votes.sum(axis=(0, 2))
+    centres = (votes * rings.centre).sum(axis=(0, 2)) / np.maximum(seen, 1e-9)
+    heights_mm = height_mm - height_mm[seen > 0].mean()
+    intercept, slope = _robust_line(heights_mm, centres, np.sqrt(seen))
+    axis = intercept + slope * heights_mm
+    return axis, np.where(seen > 0, axis - centres, 0)
+
+
+def _scraps(contours: Contours, height_mm: Array, axis: Array) -> Array:
+    """(T, S): basal outlines that are not concentric with the ventricle, nor a ring of its size.
+
+    A slice through the valves cuts such pockets and curls. A shifted slice keeps its whole ring.
+    """
+    rings = contours.rings
+    radii_mm = rings.radius_mm * rings.closed * contours.short_axis[:, None]
+    basal = height_mm > height_mm[radii_mm[..., ENDO].argmax(axis=1), None]
+    off_axis = np.abs(rings.centre[..., ENDO] - axis)
+    whole = radii_mm[..., ENDO] > POCKET_SHARE * radii_mm[..., ENDO].max(axis=1, keepdims=True)
+    return basal & ~whole & (off_axis > OFF_AXIS_SHARE * radii_mm.max(axis=(1, 2))[:, None])
+
+
 def orient_stack(contours: Contours, base_plane: Plane | None) -> Stack:
+    """Find the base's end of the stack, and a straight axis through its rings."""
     rings = contours.rings
     direction = _base_direction(contours, base_plane)
     height_mm = direction * contours.offsets_mm
     used = np.flatnonzero(contours.short_axis & rings.drawn.any(axis=(0, 2)))
     order = used[np.argsort(height_mm[used])]
-    gaps = np.diff(height_mm[order])
 
-    ringed = contours.short_axis & rings.closed[..., ENDO].any(axis=0)
-    below_base = contours.short_axis & (height_mm <= height_mm[ringed].max())
-    votes = rings.closed * below_base[:, None] * rings.radius_mm
-    seen = votes.sum(axis=(0, 2))
-    centres = (votes * rings.centre).sum(axis=(0, 2)) / np.maximum(seen, 1e-9)
-    middle = height_mm[order].mean()
-    intercept, slope = _robust_line(height_mm - middle, centres, np.sqrt(seen))
-    axis = intercept + slope * (height_mm - middle)
+    cavity = rings.drawn[..., ENDO] & contours.short_axis
+    rough_axis, _ = _axis(contours, height_mm, cavity & rings.closed[..., ENDO])
+    cavity &= ~_scraps(contours, height_mm, rough_axis)
+    ringed = cavity & rings.closed[..., ENDO]
+    axis, shifts = _axis(contours, height_mm, ringed)
 
-    both = rings.closed.all(axis=2) & contours.short_axis
+    both = ringed & rings.closed[..., EPI]
     lopsided = (both * (rings.centre[..., ENDO] - rings.centre[..., EPI])).sum()
     return Stack(
         up=direction * contours.stack_normal,
         height_mm=height_mm,
         order=order,
-        spacing_mm=float(np.quantile(gaps, 0.5, method="lower")),
+        spacing_mm=float(np.quantile(np.diff(height_mm[order]), 0.5, method="lower")),
         axis=axis,
-        shifts=np.where(seen > 0, axis - centres, 0) * (not contours.tracing.volume_slices),
+        shifts=shifts * (not contours.tracing.volume_slices),
         across=lopsided / abs(lopsided) if abs(lopsided) > 1e-6 else 1,
+        cavity=cavity,
+        ringed=ringed,
     )

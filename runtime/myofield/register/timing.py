@@ -1,4 +1,4 @@
-"""Where each phase lies in the cardiac cycle."""
+"""Where each phase lies in the cardiac cycle, and how far the ventricle has contracted in it."""
 
 from dataclasses import dataclass
 
@@ -12,12 +12,14 @@ from myofield.geometry.cycle import usual_es_fraction
 from myofield.geometry.ed_space import ENDO, phase_indicator
 from myofield.register.stack import Stack
 
-LEAST_LENGTH_SHARE = 0.55
-"""Of the longest phase. Systole shortens a ventricle by a quarter, and a stack by a slice more."""
+ALTERNATIONS = 4
+"""Of the fit of one curve to all slices' radii. It has settled after three."""
 
 
 @dataclass(frozen=True)
 class Timing:
+    """T phases. ED and ES are those of the widest and the narrowest cavity, whatever is stated."""
+
     observed: Array
     """(T,), whether a phase has contours."""
     ed_phase: int
@@ -26,50 +28,73 @@ class Timing:
     """(T,), the phase indicator of Eq. 1."""
     times: Array
     """(T,), as fractions of the cycle. For ED and ES alone they are the usual ones."""
+    contraction: Array
+    """(T,), 0 at ED and 1 at ES."""
 
 
 def _observed(contours: Contours, stack: Stack) -> Array:
-    drawn = contours.rings.drawn[:, stack.order]
     observed = contours.rings.drawn.any(axis=(1, 2))
-    heights, slices = stack.height_mm[stack.order], drawn.any(axis=2)
-    low = np.where(slices, heights, np.inf).min(axis=1)
-    length_mm = np.where(slices, heights, -np.inf).max(axis=1) - low + stack.spacing_mm
-    partial = (length_mm + stack.spacing_mm < LEAST_LENGTH_SHARE * length_mm.max()) | (
-        drawn[..., ENDO].sum(axis=1) < 2
-    )
-    if (observed & partial).any():
+    partial = observed & (contours.rings.drawn[:, stack.order, ENDO].sum(axis=1) < 2)
+    if partial.any():
         raise InputError(
-            f"phase {(observed & partial).argmax()} has contours on only a small part of the "
-            "ventricle: complete it, or leave it empty"
+            f"phase {partial.argmax()} has contours on only a small part of the ventricle: "
+            "complete it, or leave it empty"
         )
     return observed
 
 
+def narrowing_mm(radii_mm: Array, weights: Array) -> Array:
+    """Fit one curve (T,) that every slice's radius (T, S) follows, each with its own amplitude.
+
+    A slice that is missing in some phases has no weight there, so it makes no step in the curve.
+    """
+
+    def mean(values: Array, weights: Array, axis: int) -> Array:
+        total = np.maximum(weights.sum(axis=axis, keepdims=True), 1e-12)
+        return (values * weights).sum(axis=axis, keepdims=True) / total
+
+    curve, amplitude = np.zeros((len(radii_mm), 1)), np.ones((1, radii_mm.shape[1]))
+    for _ in range(ALTERNATIONS):
+        rest_mm = mean(radii_mm + amplitude * curve, weights, 0)
+        curve = mean((rest_mm - radii_mm) / amplitude, weights * amplitude**2, 1)
+        centred = curve - mean(curve, weights, 0)
+        # Drawn towards 1, so that a slice seen in few phases keeps a sensible amplitude.
+        spread = 0.1 * curve.var() + 1e-12
+        slope = (mean(-radii_mm * centred, weights, 0) + spread) / (
+            mean(centred**2, weights, 0) + spread
+        )
+        amplitude = np.maximum(slope, 0.2)
+    return curve[:, 0]
+
+
 def find_timing(study: Study, contours: Contours, stack: Stack) -> Timing:
-    """ED and ES are the phases of the largest and smallest cavity, by slice summation."""
+    """Read the beat off the radii of the cavity's rings."""
     observed = _observed(contours, stack)
     for name, phase in (("ED", study.ed_phase), ("ES", study.es_phase)):
         if phase is not None and not observed[phase]:
             raise InputError(f"{name} is stated as phase {phase}, which has no contours")
-    rings, heights = contours.rings, stack.height_mm[stack.order]
-    areas = (rings.radius_mm**2 * (rings.drawn * 0.5 + rings.closed * 0.5))[:, stack.order, ENDO]
-    sizes = np.array(
-        [np.interp(heights, heights[a > 0], a[a > 0], 0, 0).sum() if a.any() else 0 for a in areas]
-    )
-
-    phases = np.arange(len(sizes))
-    candidates = observed & (phases != study.es_phase)
-    ed = int(np.where(candidates, sizes, -1).argmax()) if study.ed_phase is None else study.ed_phase
-    others = observed & (phases != ed)
-    if not others.any():
+    phases, known = np.arange(len(observed)), np.flatnonzero(observed)
+    if len(known) == 1:
         if len(phases) > 1:
             raise InputError(
-                f"only phase {ed} of {len(phases)} has contours, so no motion is known"
+                f"only phase {known[0]} of {len(phases)} has contours, so no motion is known"
             )
-        return Timing(observed, ed, None, np.zeros(1), np.zeros(1))
-    es = int(np.where(others, sizes, np.inf).argmin()) if study.es_phase is None else study.es_phase
+        return Timing(observed, 0, None, *np.zeros((3, 1)))
+
+    rings = contours.rings
+    radii_mm, drawn, closed = (
+        table[known][:, stack.order, ENDO] for table in (rings.radius_mm, rings.drawn, rings.closed)
+    )
+    # A wide ring holds more of the volume, and an arc gives its radius poorly.
+    weights = np.median(radii_mm, axis=0).clip(1) * np.where(closed, 1, 0.01 * drawn)
+    narrowing = narrowing_mm(radii_mm, weights)
+    order = np.argsort(narrowing, kind="stable")
+    ed, es = int(known[order[0]]), int(known[order[-1]])
+    contraction = np.zeros(len(phases))
+    contraction[known] = (narrowing - narrowing.min()) / max(np.ptp(narrowing), 1e-6)
+
     usual = usual_es_fraction(study.subject.heart_rate_bpm) * (phases == es)
-    even = usual if len(phases) == 2 else phases / len(phases)
-    times = np.array(study.cycle_fractions or even)
+    times = np.array(study.cycle_fractions or (usual if len(phases) == 2 else phases / len(phases)))
     fraction = (times - times[ed]) % 1
-    return Timing(observed, ed, es, phase_indicator(fraction, es_fraction=fraction[es]), times)
+    tau = phase_indicator(fraction, es_fraction=fraction[es])
+    return Timing(observed, ed, es, tau, times, contraction)

@@ -1,5 +1,1 @@
 """Images to label maps, by the networks."""
-
-from myofield.segment.cine import segment
-
-__all__ = ["segment"]

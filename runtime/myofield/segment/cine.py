@@ -6,26 +6,29 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.bundle.crop_space import CAVITY, SIDE, WALL
+from myofield.bundle.crop_space import SIDE
 from myofield.data.limits import check_size
-from myofield.data.study import LabelMap, Labels, Phase, Study
+from myofield.data.study import LabelMap, Phase
 from myofield.errors import InputError
 from myofield.geometry.affine import apply_affine
 from myofield.geometry.slices import (
     BEYOND_SEPTUM_MM,
     LEAST_SLICES,
-    PARALLEL_COSINE,
+    STACK_COSINE,
     Slice,
     plane_axes,
     slice_axis,
 )
 from myofield.segment.crops import Crop, classify
 from myofield.segment.rings import Ring, find_ring
-from myofield.segment.search import locate
-from myofield.segment.vetting import believed, check_ventricle, steadied
+from myofield.segment.search import NO_HEART, locate
+from myofield.segment.segmentation import Segmentation
+from myofield.segment.vetting import believed, check_ventricle, looks_empty
 
 LEAST_AGREEMENT = 0.8
 """The length of the mean of the slices' unit directions."""
+MOST_LOST_SHARE = 0.1
+"""Of the phases. With more, ED or ES could be among them without the rest showing it."""
 
 
 def _stack(phase: Phase) -> list[Slice]:
@@ -38,9 +41,9 @@ def _stack(phase: Phase) -> list[Slice]:
                 "only as a stack of short-axis slices: give its label map"
             )
         check_size(views=len(slices) + image.pixels.shape[axis])
-        slices += Slice.all_of(image, axis)
+        slices += Slice.all_of(image.pixels, image.voxel_to_patient, axis)
     normals = np.array([own.normal for own in slices])
-    parallel = np.abs(normals @ normals.T) > PARALLEL_COSINE
+    parallel = np.abs(normals @ normals.T) > STACK_COSINE
     members = np.flatnonzero(parallel[parallel.sum(axis=1).argmax()])
     if len(members) < LEAST_SLICES:
         raise InputError(f"a phase has fewer than {LEAST_SLICES} parallel images")
@@ -48,11 +51,18 @@ def _stack(phase: Phase) -> list[Slice]:
     return sorted((slices[i] for i in members), key=lambda own: own.middle_mm @ normal)
 
 
-def _label_map(crop: Crop, ring: Ring, kept: bool) -> LabelMap:
-    return LabelMap(ring.labels[..., None] * kept, crop.voxel_to_patient)
+def _label_maps(crops: list[Crop], rings: list[Ring], kept: Array) -> tuple[LabelMap, ...]:
+    """Map the believed rings, and the slices that show no wall. The others stay unseen."""
+    return tuple(
+        LabelMap(ring.labels[..., None] * believed, crop.voxel_to_patient)
+        for crop, ring, believed in zip(crops, rings, kept, strict=True)
+        if believed or (looks_empty(ring) and np.ptp(crop.source.pixels) > 0)
+    )
 
 
-def _right_ventricle(crops: list[list[Crop]], rings: list[list[Ring]], kept: Array) -> Array | None:
+def _right_ventricle(
+    crops: list[list[Crop]], rings: list[list[Ring]], kept: list[Array]
+) -> Array | None:
     """A point far beyond the septum, if the middle slices agree on where that is."""
     middles = []
     for phase in zip(crops, rings, kept, strict=True):
@@ -75,26 +85,34 @@ def _right_ventricle(crops: list[list[Crop]], rings: list[list[Ring]], kept: Arr
     )
 
 
-def segment(backend: Backend, study: Study) -> Study:
-    """The study with a label map for each image of its short-axis stack."""
-    stacks = [_stack(phase) if phase.images else [] for phase in study.phases]
-    first = next(stack for stack in stacks if stack)
-    normal = first[0].normal * np.sign(first[0].normal @ (first[-1].middle_mm - first[0].middle_mm))
-    if not normal.any() or any(abs(s[0].normal @ normal) < PARALLEL_COSINE for s in stacks if s):
+def segment_cine(backend: Backend, phases: dict[int, Phase]) -> Segmentation:
+    """Outline the ventricle in the short-axis images of these phases, by their numbers.
+
+    Raises `InputError` unless most of the phases show it.
+    """
+    stacks = [_stack(phase) for phase in phases.values()]
+    first = max(stacks, key=len)
+    normal = first[len(first) // 2].normal
+    normal = normal * np.sign(normal @ (first[-1].middle_mm - first[0].middle_mm))
+    if not normal.any() or any(abs(s[len(s) // 2].normal @ normal) < STACK_COSINE for s in stacks):
         raise InputError("the images are not one stack of slices that all phases share")
     axes = plane_axes(normal)
     centre_mm = locate(backend, first, axes)
     crops = [[Crop(own, axes, centre_mm) for own in stack] for stack in stacks]
     found = iter(classify(backend, [crop for own in crops for crop in own], find_ring))
     rings = [[next(found) for _ in own] for own in crops]
-    kept: Array = [believed(own) if own else [] for own in rings]
-    if len({len(own) for own in rings}) == 1:
-        kept = steadied(np.array(kept), rings)
-    check_ventricle([list(compress(*own)) for own in zip(rings, kept, strict=True) if own[0]])
-    phases = (Phase(tuple(map(_label_map, *own))) for own in zip(crops, rings, kept, strict=True))
-    right_mm = study.right_ventricle_mm
-    if right_mm is None:
-        right_mm = _right_ventricle(crops, rings, kept)
-    return study.stating(
-        phases=tuple(phases), labels=Labels(WALL, CAVITY), right_ventricle_mm=right_mm
+    kept = [believed(own) for own in rings]
+    lost = [index for index, own in zip(phases, kept, strict=True) if not own.any()]
+    if len(lost) > MOST_LOST_SHARE * len(phases):
+        raise InputError(NO_HEART)
+    check_ventricle([list(compress(*own)) for own in zip(rings, kept, strict=True) if own[1].any()])
+    return Segmentation(
+        {
+            index: _label_maps(*own)
+            for index, *own in zip(phases, crops, rings, kept, strict=True)
+            if index not in lost
+        },
+        tuple(own.plane for own in first),
+        right_ventricle_mm=_right_ventricle(crops, rings, kept),
+        notes=tuple(f"No ventricle was found in the images of phase {index}." for index in lost),
     )

@@ -10,7 +10,7 @@ from scipy import ndimage
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.bundle.crop_space import PIXEL_MM, SIDE, standardised
-from myofield.geometry.slices import Slice
+from myofield.geometry.slices import Slice, sheared_onto
 
 Result = TypeVar("Result")
 LEAST_BATCH = 4
@@ -28,11 +28,13 @@ class Crop:
 
     @property
     def voxel_to_patient(self) -> Array:
-        normal = np.cross(*self.axes)
-        corner_mm = (self.centre_mm - PIXEL_MM * (SIDE - 1) / 2) @ self.axes
+        """Where the crop's pixels lie, in the plane of its own slice."""
+        along, normal = np.cross(*self.axes), self.source.normal
+        axes = sheared_onto(self.axes, normal)
+        origin_mm = along * (normal @ self.source.middle_mm) / (normal @ along)
         affine = np.eye(4)
-        affine[:3, :3] = np.column_stack([*PIXEL_MM * self.axes, normal])
-        affine[:3, 3] = corner_mm + normal * (normal @ self.source.middle_mm)
+        affine[:3, :3] = np.column_stack([*PIXEL_MM * axes, along])
+        affine[:3, 3] = origin_mm + (self.centre_mm - PIXEL_MM * (SIDE - 1) / 2) @ axes
         return affine
 
     def pixels(self) -> Array:

@@ -12,9 +12,13 @@ from myofield.segment.search import NO_HEART
 SURE, WHOLE = 0.9, 0.9
 """The confidence and the enclosure of a ring that the others are judged by."""
 LEAST_CONFIDENCE = 0.75
+"""Of a ring that is believed: halfway from the least that a mask can have to certainty."""
+DOUBTFUL = 0.65
+"""Below this, a mask is what the segmenter makes of fat or of the atrium's floor."""
 LEAST_AREA_MM2 = 40
+"""A disc 7 mm across, which is less than any apex."""
 LEAST_SURE_RINGS = 2
-LEAST_CINE_PHASES = 15
+"""One round thing may be a vessel or the stomach."""
 MOST_ELONGATION = 1.5
 """Of the usual ring. In short axis it is about 1.1, and 1.4 with a flattened septum."""
 LEAST_BEAT = 0.04
@@ -30,7 +34,7 @@ def _is_sure(ring: Ring) -> bool:
 
 
 def believed(rings: list[Ring]) -> Array:
-    """(slices,), for one phase.
+    """Which of one phase's rings (slices,) are the ventricle's; none if too few are sure.
 
     Between the sure rings a doubtful one is left out, and the fit bridges it. Beyond them the
     ventricle goes on only while each ring follows from the last.
@@ -46,7 +50,7 @@ def believed(rings: list[Ring]) -> Array:
     runs = np.split(found := np.flatnonzero(sure), np.flatnonzero(np.diff(found) > 3) + 1)
     core = max(runs, key=lambda run: area[run].sum())
     if len(core) < LEAST_SURE_RINGS:
-        raise InputError(NO_HEART)
+        return np.zeros(len(rings), bool)
     plausible = (confidence > LEAST_CONFIDENCE) & (area > LEAST_AREA_MM2)
     plausible &= (enclosed > LEAST_ENCLOSED) | (enclosed == 0)
     kept = np.isin(np.arange(len(rings)), core)
@@ -59,24 +63,16 @@ def believed(rings: list[Ring]) -> Array:
     return kept
 
 
-def steadied(kept: Array, rings: list[list[Ring]]) -> Array:
-    """(phases, slices). A slice leaves the ventricle once a beat, and does not flicker."""
-    if len(kept) < LEAST_CINE_PHASES:
-        return kept
-    votes = sum(np.roll(kept, lag, axis=0).astype(int) for lag in range(-2, 3))
-    usable = np.array(
-        [
-            [r.area_mm2 > LEAST_AREA_MM2 and r.enclosed > LEAST_ENCLOSED for r in own]
-            for own in rings
-        ]
-    )
-    return (votes > 2) & (kept | usable)
+def looks_empty(ring: Ring) -> bool:
+    """Whether a slice that was not believed shows no wall. If it may, it is merely unseen."""
+    walled = ring.enclosed > LEAST_ENCLOSED or ring.enclosed == 0
+    return not (ring.area_mm2 > LEAST_AREA_MM2 and ring.confidence > DOUBTFUL and walled)
 
 
 def check_ventricle(phases: list[list[Ring]]) -> None:
     """Raise unless the believed rings of all phases are a beating ventricle in short axis."""
     sure = [list(filter(_is_sure, own)) for own in phases]
-    if max(map(len, sure)) < LEAST_SLICES:
+    if max(map(len, sure), default=0) < LEAST_SLICES:
         raise InputError(NO_HEART)
     fullest = max(sure, key=lambda own: sum(ring.area_mm2 for ring in own))
     if np.median([ring.elongation for ring in fullest]) > MOST_ELONGATION:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from myofield.data.limits import check_size
 from myofield.data.study import Phase, Study
 from myofield.errors import InputError
+from myofield.segment.images import phases_to_segment
 from myofield.v1 import reconstruction_pb2 as pb
 from myofield.wire.messages import fill, fill_fields, read_field
 
@@ -25,9 +26,13 @@ SETTINGS = (
 
 def _sent(study: Study) -> list[Phase]:
     """Without images that what was drawn replaces."""
-    if study.needs_segmenting:
-        return [replace(phase, ct=phase.ct and phase.ct.as_stored()) for phase in study.phases]
-    return [replace(phase, images=(), ct=None) for phase in study.phases]
+    needed = phases_to_segment(study)
+    return [
+        replace(phase, ct=phase.ct and phase.ct.as_stored())
+        if index in needed
+        else replace(phase, images=(), ct=None)
+        for index, phase in enumerate(study.phases)
+    ]
 
 
 def study_bytes(study: Study) -> int:

@@ -69,14 +69,16 @@ class Image(_message.Message):
     def __init__(self, pixels: _Optional[_Union[Tensor, _Mapping]] = ..., voxel_to_patient: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class PointSet(_message.Message):
-    __slots__ = ("points_mm", "kinds", "slice_ids")
+    __slots__ = ("points_mm", "kinds", "slice_ids", "weights")
     POINTS_MM_FIELD_NUMBER: _ClassVar[int]
     KINDS_FIELD_NUMBER: _ClassVar[int]
     SLICE_IDS_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     points_mm: Tensor
     kinds: Tensor
     slice_ids: Tensor
-    def __init__(self, points_mm: _Optional[_Union[Tensor, _Mapping]] = ..., kinds: _Optional[_Union[Tensor, _Mapping]] = ..., slice_ids: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
+    weights: Tensor
+    def __init__(self, points_mm: _Optional[_Union[Tensor, _Mapping]] = ..., kinds: _Optional[_Union[Tensor, _Mapping]] = ..., slice_ids: _Optional[_Union[Tensor, _Mapping]] = ..., weights: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
 
 class Phase(_message.Message):
     __slots__ = ("label_maps", "points", "images", "ct")
@@ -230,8 +232,20 @@ class Region(_message.Message):
     longitudinal_percent: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, name: _Optional[str] = ..., segment: _Optional[int] = ..., thickness_mm: _Optional[_Iterable[float]] = ..., thickening_mm: _Optional[_Iterable[float]] = ..., circumferential_percent: _Optional[_Iterable[float]] = ..., radial_percent: _Optional[_Iterable[float]] = ..., longitudinal_percent: _Optional[_Iterable[float]] = ...) -> None: ...
 
+class Intervals(_message.Message):
+    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g")
+    EDV_ML_FIELD_NUMBER: _ClassVar[int]
+    ESV_ML_FIELD_NUMBER: _ClassVar[int]
+    EF_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    MASS_G_FIELD_NUMBER: _ClassVar[int]
+    edv_ml: _containers.RepeatedScalarFieldContainer[float]
+    esv_ml: _containers.RepeatedScalarFieldContainer[float]
+    ef_percent: _containers.RepeatedScalarFieldContainer[float]
+    mass_g: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, edv_ml: _Optional[_Iterable[float]] = ..., esv_ml: _Optional[_Iterable[float]] = ..., ef_percent: _Optional[_Iterable[float]] = ..., mass_g: _Optional[_Iterable[float]] = ...) -> None: ...
+
 class Report(_message.Message):
-    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series", "cycle_fractions", "function", "whole_wall", "regions", "slice_distances")
+    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series", "cycle_fractions", "function", "whole_wall", "regions", "slice_distances", "intervals")
     EDV_ML_FIELD_NUMBER: _ClassVar[int]
     ESV_ML_FIELD_NUMBER: _ClassVar[int]
     EF_PERCENT_FIELD_NUMBER: _ClassVar[int]
@@ -253,6 +267,7 @@ class Report(_message.Message):
     WHOLE_WALL_FIELD_NUMBER: _ClassVar[int]
     REGIONS_FIELD_NUMBER: _ClassVar[int]
     SLICE_DISTANCES_FIELD_NUMBER: _ClassVar[int]
+    INTERVALS_FIELD_NUMBER: _ClassVar[int]
     edv_ml: float
     esv_ml: float
     ef_percent: float
@@ -274,7 +289,8 @@ class Report(_message.Message):
     whole_wall: Region
     regions: _containers.RepeatedCompositeFieldContainer[Region]
     slice_distances: _containers.RepeatedCompositeFieldContainer[SliceDistance]
-    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., whole_wall: _Optional[_Union[Region, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ...) -> None: ...
+    intervals: Intervals
+    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., whole_wall: _Optional[_Union[Region, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ..., intervals: _Optional[_Union[Intervals, _Mapping]] = ...) -> None: ...
 
 class WallMaps(_message.Message):
     __slots__ = ("surface", "region", "thickness_mm", "circumferential_percent", "radial_percent", "longitudinal_percent")
@@ -318,8 +334,16 @@ class Cycle(_message.Message):
     es_phase: int
     def __init__(self, tau: _Optional[_Union[Tensor, _Mapping]] = ..., times: _Optional[_Union[Tensor, _Mapping]] = ..., motion_codes: _Optional[_Union[Tensor, _Mapping]] = ..., observed: _Optional[_Union[Tensor, _Mapping]] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ...) -> None: ...
 
+class Uncertainty(_message.Message):
+    __slots__ = ("offset_ml", "covariance_ml2")
+    OFFSET_ML_FIELD_NUMBER: _ClassVar[int]
+    COVARIANCE_ML2_FIELD_NUMBER: _ClassVar[int]
+    offset_ml: _containers.RepeatedScalarFieldContainer[float]
+    covariance_ml2: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, offset_ml: _Optional[_Iterable[float]] = ..., covariance_ml2: _Optional[_Iterable[float]] = ...) -> None: ...
+
 class Evidence(_message.Message):
-    __slots__ = ("contour_distance_mm", "slice_shifts", "warnings", "shows_length", "shows_thickening", "septum_mm", "mirrored", "slice_distances")
+    __slots__ = ("contour_distance_mm", "slice_shifts", "warnings", "shows_length", "shows_thickening", "septum_mm", "mirrored", "slice_distances", "uncertainty")
     CONTOUR_DISTANCE_MM_FIELD_NUMBER: _ClassVar[int]
     SLICE_SHIFTS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
@@ -328,6 +352,7 @@ class Evidence(_message.Message):
     SEPTUM_MM_FIELD_NUMBER: _ClassVar[int]
     MIRRORED_FIELD_NUMBER: _ClassVar[int]
     SLICE_DISTANCES_FIELD_NUMBER: _ClassVar[int]
+    UNCERTAINTY_FIELD_NUMBER: _ClassVar[int]
     contour_distance_mm: float
     slice_shifts: _containers.RepeatedCompositeFieldContainer[SliceShift]
     warnings: _containers.RepeatedScalarFieldContainer[str]
@@ -336,7 +361,8 @@ class Evidence(_message.Message):
     septum_mm: Vector3
     mirrored: bool
     slice_distances: _containers.RepeatedCompositeFieldContainer[SliceDistance]
-    def __init__(self, contour_distance_mm: _Optional[float] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., shows_length: _Optional[bool] = ..., shows_thickening: _Optional[bool] = ..., septum_mm: _Optional[_Union[Vector3, _Mapping]] = ..., mirrored: _Optional[bool] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ...) -> None: ...
+    uncertainty: Uncertainty
+    def __init__(self, contour_distance_mm: _Optional[float] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., shows_length: _Optional[bool] = ..., shows_thickening: _Optional[bool] = ..., septum_mm: _Optional[_Union[Vector3, _Mapping]] = ..., mirrored: _Optional[bool] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ..., uncertainty: _Optional[_Union[Uncertainty, _Mapping]] = ...) -> None: ...
 
 class HeartModel(_message.Message):
     __slots__ = ("format_version", "networks", "shape_code", "ed_to_patient", "acquired", "shown", "evidence", "subject")

@@ -1,7 +1,5 @@
 """Contrast CT to a mask and a point cloud for each phase."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import ndimage
 
@@ -11,23 +9,16 @@ from myofield.bundle import ct_space
 from myofield.bundle.crop_space import CAVITY, WALL
 from myofield.bundle.loading import Bundle
 from myofield.data.reconstruction import CtPrediction
-from myofield.data.study import Image, LabelMap, Labels, Phase, PointSet, Study
+from myofield.data.study import Image, LabelMap, Phase, PointSet
 from myofield.errors import InputError
 from myofield.segment.ct.edges import match_cloud
 from myofield.segment.ct.resampling import resampled
 from myofield.segment.ct.search import Location, candidates, locate
 from myofield.segment.ct.vetting import check_beating, check_cloud, check_image
+from myofield.segment.segmentation import Segmentation
 
 THICKEST_SLICE_MM = 5.5
 """The networks have seen none over 5 mm."""
-
-
-class SegmentedCt(NamedTuple):
-    study: Study
-    """With the masks in place of the scans."""
-    predictions: tuple[CtPrediction, ...]
-    clouds: dict[int, PointSet]
-    """By phase, points for the fit beside the mask's contours."""
 
 
 def mask_labels(masks: Array) -> Array:
@@ -52,10 +43,11 @@ def _predict(
     return CtPrediction(phase, cloud_mm, mask), match.points
 
 
-def segment_ct(backend: Backend, bundle: Bundle, study: Study) -> SegmentedCt:
+def segment_ct(backend: Backend, bundle: Bundle, phases: dict[int, Phase]) -> Segmentation:
+    """Run PC-U Net on the scan of each of these phases, by their numbers."""
     side = bundle.vectors["ct_locate"]["volumes"].shape[2]
     shape = bundle.vectors["ct_pcunet"]["volumes"].shape[2:]
-    scans = {index: phase.ct.as_stored() for index, phase in enumerate(study.phases) if phase.ct}
+    scans = {index: phase.ct.as_stored() for index, phase in phases.items() if phase.ct}
     for scan in scans.values():
         if (mm := np.linalg.norm(scan.voxel_to_patient[:3, :3], axis=0).max()) > THICKEST_SLICE_MM:
             raise InputError(
@@ -68,15 +60,13 @@ def segment_ct(backend: Backend, bundle: Bundle, study: Study) -> SegmentedCt:
             location = locate(backend, scans[phase], centres_mm, side)
             return location, *_predict(backend, scans[phase], location, shape, phase)
         except InputError as error:
-            raise InputError(f"phase {phase}: " * (len(study.phases) > 1) + str(error)) from None
+            raise InputError(f"phase {phase}: " * (len(phases) > 1) + str(error)) from None
 
     locations, predictions, clouds = zip(*backend.map(one, list(scans)), strict=True)
     check_beating([own.mask for own in predictions])
-    masks = {own.phase: (own.mask,) for own in predictions}
-    right_mm = max(locations, key=lambda location: location.weight).right_ventricle_mm
-    drawn = study.stating(
-        phases=tuple(Phase(masks.get(index, ())) for index in range(len(study.phases))),
-        labels=Labels(WALL, CAVITY),
-        right_ventricle_mm=right_mm if study.right_ventricle_mm is None else None,
+    return Segmentation(
+        {own.phase: (own.mask,) for own in predictions},
+        clouds=dict(zip(scans, clouds, strict=True)),
+        right_ventricle_mm=max(locations, key=lambda own: own.weight).right_ventricle_mm,
+        predictions=predictions,
     )
-    return SegmentedCt(drawn, predictions, dict(zip(scans, clouds, strict=True)))

@@ -85,7 +85,7 @@ def _mr_strips(
     for image in given.images:
         if (axis := slice_axis(image.pixels.shape, image.voxel_to_patient)) is None:
             continue
-        for own in Slice.all_of(image, axis):
+        for own in Slice.all_of(image.pixels, image.voxel_to_patient, axis):
             heights_mm = (at_ed - own.middle_mm) @ own.normal
             if heights_mm.min() < 0 < heights_mm.max():
                 cuts.append((own, at_ed.mean(axis=0) - heights_mm.mean() * own.normal))

@@ -1,0 +1,74 @@
+"""Observations on the backend, padded to one size for every phase."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.backends.interface import Backend
+from myofield.fit.unknowns import BIASES
+from myofield.observe import Observations, Scene
+
+UNBOUNDED_MM = 1e3
+"""Stands for an infinite bound, so that no product with a zero weight is undefined."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """P observations for each of n phases. Padding has no weight."""
+
+    phases: Array
+    """(n,)"""
+    points: Array
+    """(n, P, 3) in the first guess of ED-space."""
+    field: Array
+    """(n, P, 3), one-hot."""
+    hold: Array
+    """(n, P, S), one-hot, or zero for a point that cannot shift."""
+    bias_mm: Array
+    """(n, P, BIASES), by which each bias moves the surface there."""
+    weight: Array
+    """(n, P), 1 / noise²."""
+    bound_weight: Array
+    least_mm: Array
+    most_mm: Array
+    reach_mm: Array
+    """(n, P), a distance that is no sign of an outlier: half of a bracket."""
+
+    def part(self, batch: slice) -> "Rows":
+        """Some of the phases."""
+        return Rows(*(values[batch, ...] for values in vars(self).values()))
+
+
+def padded(phase: Array, phases: Array) -> tuple[Array, Array]:
+    """An index (n, P) of the items of each of `phases` (n,), and which entries are not padding."""
+    order = np.argsort(phase, kind="stable")
+    starts, stops = np.searchsorted(phase[order], [phases, phases + 1])
+    index = starts[:, None] + np.arange((stops - starts).max())
+    return order[np.minimum(index, len(order) - 1)], index < stops[:, None]
+
+
+def pack(
+    backend: Backend, scene: Scene, observations: Observations, phases: Array, gain: Array
+) -> Rows:
+    """Upload the observations of `phases` (n,) whose `gain` (N,), a factor on their weight, is not 0."""
+    chosen = np.flatnonzero(gain > 0)
+    index, real = padded(observations.phase[chosen], phases)
+    seen, gain = observations.take(chosen[index]), gain[chosen[index]] * real
+    field = np.eye(3, dtype=np.float32).take(seen.structure, axis=0)
+    in_time = np.stack([np.ones(len(phases)), scene.timing.contraction[phases]], axis=1)
+    bias_mm = field[..., :2, None] * (seen.bias_mm * in_time[:, None])[..., None, :]
+    bracketed = np.isfinite(seen.noise_mm) & np.isfinite(seen.most_mm)
+    arrays = (
+        phases,
+        scene.pose.patient_to_ed(seen.points_mm),
+        field,
+        (seen.hold[..., None] == scene.holds.ids).astype(np.float32),
+        bias_mm.reshape(*index.shape, BIASES),
+        gain / seen.noise_mm**2,
+        gain / seen.bound_noise_mm**2,
+        np.maximum(seen.least_mm, -UNBOUNDED_MM),
+        np.minimum(seen.most_mm, UNBOUNDED_MM),
+        np.where(bracketed, seen.most_mm, 0.0),
+    )
+    return Rows(*map(backend.to_device, arrays))

@@ -1,0 +1,105 @@
+"""The model's volumes at ED and ES, with their derivatives, from rays and with no mesh."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.fit.residuals import by_shape_and_pose, in_ed_space, linearise
+from myofield.fit.unknowns import Problem, State
+from myofield.geometry.ed_space import BASE, ENDO, EPI
+from myofield.geometry.slices import even_directions
+from myofield.observe import Scene
+from myofield.observe.observations import Kind
+
+RAYS = 96
+"""From the middle of the cavity. They give a volume to about one per cent."""
+RADII = np.array([0, 0.12, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.2, 1.45, 1.8])
+"""In ED-space units, at which a ray looks for each surface. A step of Newton's method follows."""
+LEAST_INCIDENCE = 0.25
+"""The least rise of a field along a ray, so that one which grazes a surface counts for little."""
+
+
+class Volumes(NamedTuple):
+    """The cavity at ED and at ES, then the wall at each. With one phase, ES is ED."""
+
+    ml: Array
+    """(4,)"""
+    derivatives: Array
+    """(4, N), by the unknowns."""
+
+
+class Gauge:
+    """Measures a fit as it goes."""
+
+    def __init__(self, problem: Problem, scene: Scene) -> None:
+        timing, seen, put = scene.timing, scene.observations, problem.backend.to_device
+        phases = np.array(
+            [timing.ed_phase, timing.ed_phase if timing.es_phase is None else timing.es_phase]
+        )
+        inner = (seen.kind == Kind.CONTOUR) & (seen.structure == ENDO)
+        centres_mm = [
+            seen.points_mm[inner & (seen.phase == phase)].mean(axis=0) for phase in phases
+        ]
+        self._problem, self._phases = problem, put(phases)
+        self._centres = put(scene.pose.patient_to_ed(np.array(centres_mm)))
+        self._rays, self._radii = put(even_directions(RAYS)), put(RADII)
+        self._fields = put(np.eye(3))
+        self._ml = float(4 * np.pi / RAYS * scene.pose.unit_mm.prod() / 1000)
+
+    def _crossings(self, state: State, end: int) -> tuple[Array, Array]:
+        """Where each ray leaves the cavity, and then the wall (2 * RAYS,); and by which field."""
+        problem, xp, own = self._problem, self._problem.xp, slice(end, end + 1)
+        points = self._centres[end, :] + self._rays[:, None, :] * self._radii[:, None]
+        (at_ed,) = problem.backend.run(
+            "motion",
+            points=xp.reshape(in_ed_space(state, points)[1], (1, -1, 3)),
+            motion_codes=xp.take(state.motion_codes, self._phases[own], axis=0),
+            tau=xp.take(problem.tau, self._phases[own]),
+        )
+        (fields,) = problem.backend.run("shape", points=at_ed, shape_code=state.shape_code)
+        fields = xp.reshape(fields, points.shape)
+        side = xp.concat([fields[..., ENDO], fields[..., EPI]])
+        base = xp.concat([fields[..., BASE]] * 2)
+        outside = xp.maximum(side, base)
+        # The share of each span between two radii that the ray covers before it first leaves.
+        near, far = outside[:, :-1], outside[:, 1:]
+        left = xp.cumulative_sum(xp.astype(near > 0, xp.float32), axis=1) > 0
+        covered = xp.where(far > 0, near / xp.minimum(near - far, -1e-6), xp.ones_like(far))
+        covered = xp.where(left, xp.zeros_like(far), covered)
+        lead = base - side
+        by_base = (lead[:, 0] + xp.sum(covered * (lead[:, 1:] - lead[:, :-1]), axis=1)) > 0
+        surfaces = xp.concat([xp.broadcast_to(self._fields[i, :], (RAYS, 3)) for i in (ENDO, EPI)])
+        field = xp.where(by_base[:, None], self._fields[BASE, :], surfaces)
+        return covered @ (self._radii[1:] - self._radii[:-1]), field
+
+    def _measure(self, state: State, end: int) -> Array:
+        """(2, 1 + N): the cavity and the wall at one end of the beat, each with its derivatives."""
+        problem, xp = self._problem, self._problem.xp
+        radius, field = self._crossings(state, end)
+        rays, phase = xp.concat([self._rays] * 2), self._phases[end : end + 1]
+        points = self._centres[end, :] + rays * radius[:, None]
+        at = linearise(problem, state, phase, points[None, ...], field[None, ...], with_shape=True)
+        rise = xp.maximum(xp.vecdot(at.by_points[0, ...], rays), LEAST_INCIDENCE)
+        radius = xp.maximum(radius - at.value[0, :] / rise, 0.0)
+        by_radius = xp.reshape(-(radius**2) / rise, (2, 1, RAYS))
+
+        def summed(derivatives: Array) -> Array:
+            return (by_radius @ xp.reshape(derivatives, (2, RAYS, -1)))[:, 0, :]
+
+        curves = xp.take(problem.curves, phase, axis=0)
+        by_amounts = curves[:, :, None] * (summed(at.by_motion) @ problem.modes)[:, None, :]
+        columns = [
+            xp.sum(xp.reshape(radius**3 / 3, (2, RAYS)), axis=1, keepdims=True),
+            *map(summed, by_shape_and_pose(problem, at)),
+            xp.zeros((2, problem.shared - problem.pose.stop), dtype=xp.float32),
+            xp.take(xp.reshape(by_amounts, (2, -1)), problem.motion_index, axis=1),
+        ]
+        within = self._ml * xp.concat(columns, axis=1)
+        return xp.stack([within[0, :], within[1, :] - within[0, :]])
+
+    def __call__(self, state: State) -> Volumes:
+        xp = self._problem.xp
+        ends = self._problem.backend.map(lambda end: self._measure(state, end), [0, 1])
+        table = xp.reshape(xp.stack(ends, axis=1), (4, -1))
+        return Volumes(table[:, 0], table[:, 1:])

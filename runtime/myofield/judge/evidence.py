@@ -1,0 +1,80 @@
+"""What the contours show of the heart, beyond what the fit takes from them."""
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.contours import Contours
+from myofield.contours.groups import group_mean
+from myofield.data.model import Evidence, SliceDistance, SliceShift
+from myofield.fit import Fit
+from myofield.geometry.ed_space import EPI
+from myofield.judge.misfit import check_misfit
+from myofield.judge.uncertainty import uncertainty
+from myofield.observe import Scene
+from myofield.register import Registration
+
+OUTLINE_POINTS = 700
+"""Of each phase, in the report's 3D view."""
+
+
+def _plane_shifts_mm(contours: Contours, scene: Scene, fitted: Fit) -> Array:
+    """(S, 3), of every plane of the contours."""
+    return (np.arange(len(contours.normals))[:, None] == scene.holds.ids) @ fitted.shifts_mm
+
+
+def _slice_shifts(contours: Contours, shifts_mm: Array) -> tuple[SliceShift, ...]:
+    planes = contours.tracing.planes
+    if contours.tracing.volume_slices:
+        planes = contours.tracing.volume_slices
+        shifts_mm = np.zeros((len(planes), 3))
+    return tuple(
+        SliceShift(*(tuple(vector.tolist()) for vector in (plane.origin_mm, plane.normal, shift)))
+        for plane, shift in zip(planes, shifts_mm, strict=True)
+    )
+
+
+def gather_evidence(
+    contours: Contours,
+    registration: Registration,
+    scene: Scene,
+    fitted: Fit,
+    notes: tuple[str, ...],
+) -> Evidence:
+    """Describe a fit, with these `notes` among its warnings.
+
+    Raises `FitError` if it does not explain the contours.
+    """
+    check_misfit(scene, fitted)
+    timing, stack, (septum_mm, mirrored) = (
+        registration.timing,
+        registration.stack,
+        registration.side,
+    )
+    outlined = contours.rings.drawn[timing.observed][:, stack.order].sum(axis=1)
+    apart_mm, in_volume = np.abs(fitted.distances_mm), bool(contours.tracing.volume_slices)
+    by_plane = [] if in_volume else group_mean(apart_mm, scene.judged.rank, 0).tolist()
+    return Evidence(
+        contour_distance_mm=float(apart_mm.mean()),
+        slice_shifts=_slice_shifts(contours, _plane_shifts_mm(contours, scene, fitted)),
+        slice_distances=tuple(SliceDistance(*pair) for pair in enumerate(by_plane) if pair[1]),
+        warnings=notes,
+        shows_length=in_volume or bool(registration.lengthwise[timing.observed].all()),
+        shows_thickening=bool((2 * outlined[:, EPI] > outlined.max(axis=1)).all()),
+        septum_mm=None if septum_mm is None or mirrored is None else tuple(septum_mm.tolist()),
+        mirrored=bool(mirrored),
+        uncertainty=uncertainty(contours, registration, fitted),
+    )
+
+
+def outlines(contours: Contours, shifts: tuple[SliceShift, ...]) -> tuple[Array, ...]:
+    """For each phase, some of its contours' points (N, 3), with their slices' shifts."""
+    shifts_mm = np.zeros((len(contours.normals), 3))
+    if not contours.tracing.volume_slices:
+        shifts_mm[:] = [own.shift_mm for own in shifts]
+    sizes = np.bincount(contours.phase, minlength=len(contours.rings.drawn))
+    found = []
+    for index in np.split(np.argsort(contours.phase, kind="stable"), np.cumsum(sizes)[:-1]):
+        index = index[:: len(index) // OUTLINE_POINTS + 1]
+        points_mm = contours.to_patient(contours.position[index], contours.plane[index])
+        found.append((points_mm + shifts_mm[contours.plane[index]]).astype(np.float32))
+    return tuple(found)

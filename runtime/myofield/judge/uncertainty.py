@@ -1,0 +1,61 @@
+"""How far the true volumes may lie from the fitted ones."""
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.contours import Contours
+from myofield.data.model import Uncertainty
+from myofield.fit import Fit
+from myofield.geometry.ed_space import ENDO, EPI
+from myofield.register import Registration
+from myofield.register.base import DIRECTIONS, top_rings
+
+POSTERIOR_GAIN = 1.5
+"""On the solver's own spread, which takes the errors of neighbouring sectors as independent."""
+RISES_MM = np.linspace(-16, 16, 33)
+"""By which the whole base may lie higher than it was fitted, for slices 10 mm apart."""
+OPEN_SPREAD_MM = 7.0
+"""Of that rise, before any slice bounds it."""
+RIM_PLAY_MM = 0.8
+"""By which one side of the rim may pass a bound, with the rest where it is."""
+INDEPENDENT_DIRECTIONS, INDEPENDENT_PHASES = 2, 3
+
+
+def _base_rises(registration: Registration, fitted: Fit) -> tuple[Array, Array]:
+    """The mean (2,) and covariance (2, 2) of the rise that the brackets leave the base at ED and ES.
+
+    In between, the rise follows the contraction. So a slice that the base crosses during the beat
+    narrows both.
+    """
+    brackets, distances_mm = fitted.brackets, fitted.bracket_distances_mm
+    phases = brackets.phase[::DIRECTIONS]
+    if not len(phases):
+        return np.zeros(2), np.zeros((2, 2))
+    scale = registration.stack.spacing_mm / 10
+    rises_mm, lowered = scale * RISES_MM, distances_mm[:, None] - scale * RISES_MM
+    passed = np.stack([lowered - brackets.most_mm[:, None], brackets.least_mm[:, None] - lowered])
+    costs = np.logaddexp(0, passed / (scale * RIM_PLAY_MM / 2)).sum(axis=0)
+    costs = costs.reshape(len(phases), DIRECTIONS, -1).mean(axis=1) * INDEPENDENT_DIRECTIONS
+
+    ends = np.reshape(np.meshgrid(rises_mm, rises_mm), (2, -1))
+    contraction = registration.timing.contraction[phases]
+    paths = np.column_stack([1 - contraction, contraction]) @ ends
+    cost = sum(np.interp(path, rises_mm, own) for path, own in zip(paths, costs, strict=True))
+    cost *= min(1, INDEPENDENT_PHASES / len(phases))
+    cost += 0.5 * np.square(ends / (scale * OPEN_SPREAD_MM)).sum(axis=0)
+    weights = np.exp(cost.min() - cost)
+    return np.average(ends, 1, weights), np.cov(ends, aweights=weights, bias=True)
+
+
+def uncertainty(contours: Contours, registration: Registration, fitted: Fit) -> Uncertainty:
+    """Join the posterior of the solver, which holds the sources' biases, and the base's range."""
+    timing, rings = registration.timing, contours.rings
+    ends = [timing.ed_phase, timing.ed_phase if timing.es_phase is None else timing.es_phase]
+    top = top_rings(registration.stack)[ends]
+    areas = np.pi * rings.radius_mm[ends, top] ** 2 / 1000
+    ml_per_mm = np.array([*np.diag(areas[:, ENDO]), [max(areas[0, EPI] - areas[0, ENDO], 0), 0]])
+    ml_per_mm *= registration.bracketed[ends]
+    rise_mm, rise_mm2 = _base_rises(registration, fitted)
+    covariance = POSTERIOR_GAIN**2 * fitted.covariance_ml2[:3, :3]
+    covariance += ml_per_mm @ rise_mm2 @ ml_per_mm.T
+    return Uncertainty(tuple((ml_per_mm @ rise_mm).tolist()), tuple(covariance.ravel().tolist()))

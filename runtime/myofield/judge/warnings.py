@@ -1,0 +1,52 @@
+"""Sentences to show beside the numbers, about what the input does not show."""
+
+import numpy as np
+
+from myofield.contours import Contours
+from myofield.data.study import Study
+from myofield.geometry.ed_space import EPI
+from myofield.register import Registration
+from myofield.register.apex import OPEN_TAPER
+
+WIDE_SPACING_MM = 13
+"""Guidelines ask for slices at most 12 mm apart."""
+STIFFENED = (
+    "The closest fit was not one sound wall, so its priors were made {stiffness:g} times as "
+    "stiff. It follows the contours less closely than usual."
+)
+
+
+def _of_the_stack(study: Study, registration: Registration) -> list[str]:
+    timing, stack, found = registration.timing, registration.stack, []
+    ed = timing.ed_phase
+    if registration.last_rings.taper[ed] > OPEN_TAPER and not registration.lengthwise[ed]:
+        found.append(
+            "The stack may not cover the apex: its last contour is wide, "
+            "so the apex is extrapolated."
+        )
+    if study.base_plane or not registration.bracketed[ed]:
+        return found
+    if stack.spacing_mm > WIDE_SPACING_MM:
+        found.append(
+            f"The slices are {stack.spacing_mm:.0f} mm apart, so the base, and with it each "
+            "volume, is known only to within a thick slice."
+        )
+    if np.isinf(registration.brackets.above_mm[timing.observed]).all():
+        found.append(
+            "The stack may not cover the base: its top slice is a whole ring in every phase, "
+            "and the wall ends half a slice spacing beyond it."
+        )
+    return found
+
+
+def warnings(study: Study, contours: Contours, registration: Registration) -> tuple[str, ...]:
+    """What a reader should know of this input."""
+    found, side = _of_the_stack(study, registration), registration.side
+    if not contours.rings.drawn[registration.timing.ed_phase, :, EPI].any():
+        found.append("The epicardium is not drawn at ED, so the mass comes from other phases.")
+    if study.unoriented and side.septum_mm is not None and side.mirrored is not None:
+        found.append(
+            "The files do not say how the patient lay, so the anterior and inferior segments were "
+            "told apart by the shape of the right ventricle."
+        )
+    return tuple(found)

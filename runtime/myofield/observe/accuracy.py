@@ -1,0 +1,46 @@
+"""How far each source of contours is trusted."""
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.contours import Contours
+from myofield.contours.tracing import Source
+from myofield.observe.observations import NO_HOLD
+
+CONTOUR_NOISE_MM = 0.4
+"""Of one sector of a ring: what the best fits leave of experts' contours."""
+INDEPENDENT_PHASES = 3
+"""A contour's errors last through the cycle, so many phases say no more than this many."""
+INDEPENDENT_SPACING_MM = 6.0
+"""Slices nearer than this share their errors, as the cuts of a volume do."""
+CLOUD_NOISE_MM = 1.17
+"""Of PC-U Net's cloud, which lies 0.93 mm from the true surface on average."""
+BIAS_MM = {
+    Source.UNSEEN: [[0, 0], [0, 0]],
+    Source.CINE_SEGMENTER: [[0.5, 0.4], [0.5, 1.0]],
+    Source.CT_SEGMENTER: [[0.15, 0.1], [0.2, 0.1]],
+    Source.DRAWN: [[0.05, 0.05], [0.05, 0.05]],
+}
+"""For the endocardium and the epicardium: `Observations.bias_mm`."""
+
+
+def lasting(contours: Contours, observed: Array) -> Array:
+    """(T, S): the factor by which a plane's noise grows, since its phases repeat one another.
+
+    Each source counts by itself, so that one corrected phase outweighs the segmenter's.
+    """
+    source = np.where(observed[:, None], contours.tracing.source, Source.UNSEEN)
+    counts = (source[..., None] == np.arange(len(Source))).sum(axis=0).T
+    return np.sqrt(np.maximum(1, np.take_along_axis(counts, source, 0) / INDEPENDENT_PHASES))
+
+
+def bias_mm(source: Array, surface: Array) -> Array:
+    """(N, 2), for points (N,) of these sources on these surfaces."""
+    return np.array([BIAS_MM[own] for own in Source])[source, surface]
+
+
+def holds(contours: Contours) -> Array:
+    """(S + 1,): each plane's breath-hold. The last entry serves points that lie on no plane."""
+    planes = np.arange(len(contours.normals))
+    at_once = bool(contours.tracing.volume_slices)
+    return np.append(np.where(at_once, NO_HOLD, planes), NO_HOLD)

@@ -1,0 +1,134 @@
+"""Observations of the wall's two ends, which a stack's contours do not reach."""
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.contours import Contours
+from myofield.contours.groups import group_mean
+from myofield.contours.tracing import Source
+from myofield.geometry.ed_space import BASE, ENDO, EPI
+from myofield.observe.accuracy import holds, lasting
+from myofield.observe.observations import Kind, Observations
+from myofield.register import Registration
+from myofield.register.apex import OPEN_TAPER
+from myofield.register.base import top_rings
+
+LANDMARK_NOISE_MM = 0.4
+"""Of a valve point. More than `INDEPENDENT_LANDMARKS` in one phase share that much trust."""
+INDEPENDENT_LANDMARKS = 6
+MIDDLE_NOISE_SHARE = 0.13
+MIDDLE_POWER = 1.0
+BOUND_NOISE_MM = 0.5
+"""By which the base may pass a slice that bounds it, in one direction and phase."""
+EMPTY_NOISE_MM = 0.55
+"""By which a surface may pass a place that is known to be empty."""
+TIP_NOISE_MM = 1.3
+"""Of the tip about the middle of its range. The wall's own curve says more."""
+MOUTH_CLEARANCE_MM = 2.0
+"""Above the rim, up to which the cavity is known to stay open."""
+
+
+def _growth(contours: Contours, registration: Registration) -> Array:
+    """(T,): `lasting`, for what a phase's slices say together."""
+    growth = lasting(contours, registration.timing.observed)
+    drawn = contours.rings.drawn.any(axis=2)
+    return (growth * drawn).sum(axis=1) / drawn.sum(axis=1).clip(1)
+
+
+def base_observations(contours: Contours, registration: Registration) -> list[Observations]:
+    """The landmarks on the base, and its brackets in the phases that have none."""
+    marks, brackets, hold = registration.landmarks, registration.brackets, holds(contours)
+    growth, phases = _growth(contours, registration), np.flatnonzero(registration.bracketed)
+    sharing = np.bincount(marks.phase)[marks.phase] / INDEPENDENT_LANDMARKS
+    landmarks = Observations.of(
+        Kind.LANDMARK,
+        marks.points_mm,
+        structure=BASE,
+        phase=marks.phase,
+        hold=hold[marks.plane],
+        noise_mm=LANDMARK_NOISE_MM * growth[marks.phase] * np.sqrt(sharing / marks.weight),
+    )
+    ranges = Observations.of(
+        Kind.BRACKET,
+        brackets.points_mm[phases],
+        structure=BASE,
+        phase=phases[:, None],
+        hold=hold[brackets.planes[phases]],
+        noise_mm=MIDDLE_NOISE_SHARE
+        * brackets.reach_mm[phases]
+        * growth[phases, None] ** MIDDLE_POWER,
+        least_mm=-brackets.above_mm[phases],
+        most_mm=brackets.below_mm[phases],
+        bound_noise_mm=BOUND_NOISE_MM,
+    )
+    return [landmarks, ranges]
+
+
+def _discs(
+    contours: Contours, registration: Registration, phase: Array, plane: Array, surface: Array
+) -> Array:
+    """(N, 5, 3): the centres of N rings, and four points halfway out."""
+    rings, spokes = contours.rings, np.array([0, 1, 1j, -1, -1j]) * registration.stack.across / 2
+    centre, radius_mm = rings.centre[phase, plane, surface], rings.radius_mm[phase, plane, surface]
+    return contours.to_patient(centre[:, None] + radius_mm[:, None] * spokes, plane[:, None])
+
+
+def _mouth_mm(contours: Contours, registration: Registration, phase: Array, top: Array) -> Array:
+    """(N, 5, 3): places just above the middle of the rim, where the cavity must still be open."""
+    marks, stack = registration.landmarks, registration.stack
+    discs_mm = _discs(contours, registration, phase, top, ENDO)
+    count = len(registration.bracketed)
+    marked_mm = np.column_stack([group_mean(x, marks.phase, count) for x in marks.points_mm.T])
+    rise_mm = (registration.brackets.points_mm[phase] - discs_mm[:, :1]).mean(axis=1) @ stack.up
+    by_stack = discs_mm + rise_mm[:, None, None] * stack.up
+    by_marks = (discs_mm - discs_mm[:, :1]) / 2 + marked_mm[phase, None]
+    chosen = np.where(registration.bracketed[phase, None, None], by_stack, by_marks)
+    return chosen + MOUTH_CLEARANCE_MM * stack.up
+
+
+def empty_observations(contours: Contours, registration: Registration) -> list[Observations]:
+    """The open mouth, the solid apex below the cavity, and the space beyond the tip."""
+    rings, stack, last = contours.rings, registration.stack, registration.last_rings
+    growth, hold = _growth(contours, registration), holds(contours)
+
+    def empty(
+        points_mm: Array, phase: Array, plane: Array, surface: Array, **bound: float
+    ) -> Observations:
+        return Observations.of(
+            Kind.EMPTY,
+            points_mm,
+            structure=np.reshape(surface, (-1, 1)),
+            phase=phase[:, None],
+            hold=hold[plane, None],
+            bound_noise_mm=EMPTY_NOISE_MM * growth[phase, None],
+            **bound,
+        )
+
+    phase = np.flatnonzero(stack.ringed.any(axis=1))
+    top = top_rings(stack)[phase]
+    mouth = empty(_mouth_mm(contours, registration, phase, top), phase, top, ENDO, most_mm=0)
+
+    below_cavity = ~np.logical_or.accumulate(rings.drawn[:, stack.order, ENDO], axis=1)
+    phase, level = np.nonzero(below_cavity & rings.closed[:, stack.order, EPI])
+    plane = stack.order[level]
+    solid = empty(_discs(contours, registration, phase, plane, EPI), phase, plane, ENDO, least_mm=0)
+
+    phase = np.flatnonzero(
+        registration.timing.observed & ~registration.lengthwise & (last.taper < OPEN_TAPER)
+    )
+    plane, surface = last.plane[phase], last.surface[phase]
+    # The tip lies above the next slice, unless that one was imaged and not believed.
+    drop_mm = stack.height_mm[plane, None] - stack.height_mm
+    next_slice = contours.short_axis & (drop_mm > 0) & (drop_mm < 1.5 * stack.spacing_mm)
+    doubtful = (next_slice & (contours.tracing.source[phase] == Source.UNSEEN)).any(axis=1)
+    step_mm = (stack.spacing_mm * (1 + doubtful))[:, None, None] * stack.up
+    discs_mm = _discs(contours, registration, phase, plane, surface)
+    tip = Observations.of(
+        Kind.LANDMARK,
+        (discs_mm - step_mm / 2)[:, 0],
+        structure=surface,
+        phase=phase,
+        hold=hold[plane],
+        noise_mm=TIP_NOISE_MM * growth[phase],
+    )
+    return [mouth, solid, tip, empty(discs_mm - step_mm, phase, plane, surface, least_mm=0)]

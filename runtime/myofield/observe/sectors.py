@@ -1,0 +1,127 @@
+"""Contours as observations: one for each sector, so that the cost does not grow with the input."""
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.contours import Contours
+from myofield.contours.groups import group_mean, group_quantiles, turn_fraction
+from myofield.geometry.ed_space import EPI
+from myofield.observe.accuracy import (
+    CONTOUR_NOISE_MM,
+    INDEPENDENT_SPACING_MM,
+    bias_mm,
+    holds,
+    lasting,
+)
+from myofield.observe.observations import Kind, Observations
+from myofield.register import Registration
+
+SECTORS = 24
+"""Of a short-axis ring, and twice as many along a long-axis contour: two to the finest wave."""
+LONG_AXIS_WIDENING = 1.8
+"""Makes a long-axis contour about round, so that its sectors are about equally long."""
+STRAY_MM = 2.0
+"""From its sector's median radius. A contour's own slope stays within this."""
+FULL_WEIGHT_RADIUS_MM = 15
+"""Sectors of a smaller ring share their pixels, and count for less."""
+
+
+def on_surfaces(contours: Contours, registration: Registration) -> Array:
+    """(N,): the contour points that lie on the two surfaces; scraps above the cavity do not."""
+    rings, stack = contours.rings, registration.stack
+    top_mm = np.where(stack.cavity, stack.height_mm, -np.inf).max(axis=1)
+    below_base = ~contours.short_axis | (stack.height_mm <= top_mm[:, None])
+    wide_ring = rings.closed & (rings.radius_mm > FULL_WEIGHT_RADIUS_MM) & (np.arange(2) == EPI)
+    usable = rings.drawn & (below_base[..., None] | wide_ring)
+    return usable[contours.phase, contours.plane, contours.surface]
+
+
+def _observations(
+    contours: Contours,
+    registration: Registration,
+    contour: Array,
+    position: Array,
+    weight: Array,
+    rank: Array,
+) -> Observations:
+    """At complex positions (N,) on contours (N,), which index the flattened tables of rings."""
+    phase, plane, surface = np.unravel_index(contour, contours.rings.drawn.shape)
+    growth = lasting(contours, registration.timing.observed)[phase, plane]
+    return Observations.of(
+        Kind.CONTOUR,
+        contours.to_patient(position, plane),
+        structure=surface,
+        phase=phase,
+        hold=holds(contours)[plane],
+        noise_mm=CONTOUR_NOISE_MM * growth / np.sqrt(weight),
+        bias_mm=bias_mm(contours.tracing.source[phase, plane], surface),
+        rank=rank,
+    )
+
+
+def _contour_of(contours: Contours, kept: Array) -> Array:
+    owners = (contours.phase[kept], contours.plane[kept], contours.surface[kept])
+    return np.ravel_multi_index(owners, contours.rings.drawn.shape)
+
+
+def sector_observations(contours: Contours, registration: Registration) -> Observations:
+    """The mean point of each sector of each contour."""
+    rings, stack = contours.rings, registration.stack
+    kept = on_surfaces(contours, registration)
+    position, contour = contours.position[kept], _contour_of(contours, kept)
+    phase, plane, _ = np.unravel_index(np.arange(rings.drawn.size), rings.drawn.shape)
+    lengthwise = ~contours.short_axis[plane]
+    centre = np.where(
+        lengthwise, group_mean(position, contour, rings.drawn.size), rings.centre.ravel()
+    )
+    up = contours.axes @ stack.up @ np.array([1, 1j])
+    start = np.where(contours.short_axis, stack.across, up / np.maximum(np.abs(up), 1e-9))[plane]
+    widening = np.where(lengthwise, LONG_AXIS_WIDENING, 1)
+
+    offsets = (position - centre[contour]) * start.conj()[contour]
+    offsets.imag *= widening[contour]
+    sector = (turn_fraction(offsets) * (SECTORS * (1 + lengthwise))[contour]).astype(int)
+    cell, count = contour * 2 * SECTORS + sector, rings.drawn.size * 2 * SECTORS
+    radius = np.abs(offsets)
+    (median,) = group_quantiles(radius, cell, count, 0.5)
+    near = (np.abs(radius - median[cell]) < STRAY_MM) * contours.weight[kept]
+    cells = np.flatnonzero(np.isfinite(median))
+    # Radius and direction are averaged apart: the mean of points on an arc lies inside it.
+    direction = group_mean(offsets, cell, count, near)[cells]
+    mean = group_mean(radius, cell, count, near)[cells] * np.exp(1j * np.angle(direction))
+    weight = group_mean(contours.weight[kept], cell, count)[cells]
+
+    contour, sector = np.divmod(cells, 2 * SECTORS)
+    mean.imag /= widening[contour]
+    weight *= np.clip(np.abs(mean) / FULL_WEIGHT_RADIUS_MM, 0.25, 1)
+    weight *= np.where(lengthwise, 1, min(1, stack.spacing_mm / INDEPENDENT_SPACING_MM))[contour]
+    level = np.rint((stack.height_mm - stack.height_mm[stack.order[0]]) / stack.spacing_mm)
+    step = np.argsort(np.argsort(registration.timing.tau))
+    rank = sector + ((level * contours.short_axis).astype(int)[plane] + step[phase])[contour]
+    position = centre[contour] + mean * start[contour]
+    return _observations(contours, registration, contour, position, weight, rank)
+
+
+def contour_sample(contours: Contours, registration: Registration, per_phase: int) -> Observations:
+    """Some of the contour points themselves, to judge a fit by. Their `rank` is their plane."""
+    kept = np.flatnonzero(on_surfaces(contours, registration))
+    sizes = np.bincount(contours.phase[kept])
+    chosen = np.concatenate(
+        [
+            start + np.unique(np.linspace(0, size - 1, min(size, per_phase)).astype(int))
+            for start, size in zip(np.cumsum(sizes) - sizes, sizes, strict=True)
+        ]
+    )
+    # Sorted by geometry, so that the sample does not depend on the order of the input.
+    contour = _contour_of(contours, kept)
+    offsets = contours.position[kept] - contours.rings.centre.ravel()[contour]
+    order = np.argsort(contour + turn_fraction(offsets / registration.stack.across))[chosen]
+    index = kept[order]
+    return _observations(
+        contours,
+        registration,
+        contour[order],
+        contours.position[index],
+        contours.weight[index],
+        contours.plane[index],
+    )

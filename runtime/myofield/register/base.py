@@ -1,0 +1,132 @@
+"""What the input says of where the wall ends at the base. The fit decides where it does."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.contours import Contours
+from myofield.contours.groups import turn_fraction
+from myofield.contours.tracing import NO_PLANE, Points, Source
+from myofield.data.study import Plane, PointKind
+from myofield.errors import InputError
+from myofield.geometry.ed_space import ENDO
+from myofield.register.stack import Stack
+from myofield.register.timing import Timing
+
+DIRECTIONS = 16
+"""Round the axis: about five to each of the three waves that the base can have."""
+WALLED_SHARE = 0.25
+"""Of the points in a slice's fullest direction. A direction with fewer holds only a wall's tip."""
+SCRAP_SHARE = 0.3
+"""Of the directions. A slice with wall in no more of them holds only a scrap."""
+FARTHEST_STATED_BASE_MM = 35
+"""Three missing slices. A plane beyond that is more likely to be in other coordinates."""
+LEAST_OPENING = np.radians(15)
+"""Of a long-axis contour, seen from its middle. A narrower gap is between two of its points."""
+
+
+@dataclass(frozen=True)
+class Brackets:
+    """For T phases and D directions, the range of heights in which the stack leaves the base.
+
+    A slice with wall in it says that the base is above it, and an empty one that it is below.
+    """
+
+    points_mm: Array
+    """(T, D, 3), in the middle of the range, which is where slice summation ends the wall."""
+    planes: Array
+    """(T, D), the last with wall. A point moves with its breath-hold."""
+    below_mm: Array
+    above_mm: Array
+    """(T, D), how far the base may lie from the point; infinite if no slice bounds it."""
+    reach_mm: Array
+    """(T, D), half of the range, or of a slice spacing if the range is open."""
+
+
+def _coverage(contours: Contours, stack: Stack) -> Array:
+    """(T, S, DIRECTIONS): whether a plane has wall in each direction from the axis."""
+    plane = contours.plane
+    offsets = (contours.position + stack.shifts[plane] - stack.axis[plane]) / stack.across
+    direction = np.rint(turn_fraction(offsets) * DIRECTIONS).astype(int) % DIRECTIONS
+    shape = (*stack.ringed.shape, DIRECTIONS)
+    cells = np.ravel_multi_index((contours.phase, plane, direction), shape)
+    counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+    return (counts > WALLED_SHARE * counts.max(axis=2, keepdims=True)) | stack.ringed[..., None]
+
+
+def top_rings(stack: Stack) -> Array:
+    """(T,): the most basal plane that has a whole ring of endocardium."""
+    downwards = stack.order[::-1]
+    return downwards[stack.ringed[:, downwards].argmax(axis=1)]
+
+
+def find_brackets(contours: Contours, stack: Stack) -> Brackets:
+    """Bracket the base between the last wall and the next slice that was seen."""
+    rings, downwards, walled = contours.rings, stack.order[::-1], _coverage(contours, stack)
+    # A scrap may be the wall's highest corner, or a piece of a valve. It bounds nothing.
+    counted = walled & (walled.mean(axis=2, keepdims=True) > SCRAP_SHARE)
+    planes = downwards[counted[:, downwards].argmax(axis=1)]
+    seen = (contours.tracing.source != Source.UNSEEN) & contours.short_axis
+    rises_mm = stack.height_mm - stack.height_mm[planes][..., None]
+    empty = seen[:, None] & ~walled.mT & (rises_mm > 0)
+    gap_mm = np.where(seen[:, None] & (rises_mm > 0), rises_mm, np.inf).min(axis=2)
+    bound_mm = np.where(empty, rises_mm, np.inf).min(axis=2)
+    # One doubtful slice is likely to hold the base. Past more, nothing speaks for the middle.
+    middle_mm = np.where(gap_mm < 2.5 * stack.spacing_mm, gap_mm, stack.spacing_mm) / 2
+
+    phases, top = np.arange(len(planes)), top_rings(stack)
+    drawn = rings.drawn[phases, top]
+    radius_mm = (rings.radius_mm[phases, top] * drawn).sum(axis=1) / drawn.sum(axis=1).clip(1)
+    spokes = np.outer(radius_mm, np.exp(2j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS))
+    centres = (stack.axis - stack.shifts)[planes]
+    points_mm = contours.to_patient(centres + spokes * stack.across, planes)
+    points_mm += middle_mm[..., None] * stack.up
+    return Brackets(points_mm, planes, middle_mm, bound_mm - middle_mm, middle_mm)
+
+
+def on_stated_base(brackets: Brackets, plane: Plane, stack: Stack, ed_phase: int) -> Brackets:
+    """Put ED's brackets on the plane. Other phases keep the descent that their contours show."""
+    at_ed = brackets.points_mm[ed_phase]
+    rise_mm = (plane.origin_mm - at_ed) @ plane.normal / (stack.up @ plane.normal)
+    if (apart_mm := abs(rise_mm.mean())) > FARTHEST_STATED_BASE_MM:
+        raise InputError(f"the stated base plane is {apart_mm:.0f} mm from the end of the contours")
+    slack_mm = brackets.reach_mm + brackets.reach_mm[ed_phase]
+    slack_mm[ed_phase] = 0
+    points_mm = brackets.points_mm + rise_mm[:, None] * stack.up
+    return replace(brackets, points_mm=points_mm, below_mm=slack_mm, above_mm=slack_mm)
+
+
+def _ends_of_outline(outline_mm: Array, normal: Array, up: Array) -> Array:
+    """The two ends (2, 3) of a long-axis endocardium; or its top, if it is closed over the valve."""
+    offsets = outline_mm - outline_mm.mean(axis=0)
+    # Seen from the middle of the cavity, the opening is the widest gap on the basal side.
+    angle = np.arctan2(offsets @ np.cross(up, normal), offsets @ up)
+    around = np.argsort(angle)
+    gaps = np.diff(angle[around]) * (np.abs(angle[around[1:]] + angle[around[:-1]]) < 2)
+    if gaps.max() > LEAST_OPENING:
+        return outline_mm[around[gaps.argmax() + np.arange(2)]]
+    return outline_mm[np.abs(angle).argmin(), None]
+
+
+def find_landmarks(contours: Contours, stack: Stack, timing: Timing) -> Points:
+    """Points on the base: valve points, and the ends of long-axis contours that have none."""
+    loose = contours.loose
+    on_base = loose.kinds == PointKind.MITRAL_VALVE
+    parts = []
+    for phase in np.flatnonzero(timing.observed):
+        mitral = on_base & (loose.phase == phase)
+        aortic = np.flatnonzero((loose.kinds == PointKind.AORTIC_VALVE) & (loose.phase == phase))
+        if mitral.any() and len(aortic):
+            # The septum ends at the far side of the aortic valve; the near side hangs on the mitral.
+            offsets = loose.points_mm[aortic] - loose.points_mm[mitral].mean(axis=0)
+            on_base[aortic[np.linalg.norm(offsets, axis=1).argmax()]] = True
+        marked = loose.plane[on_base & (loose.phase == phase) & (loose.plane != NO_PLANE)]
+        views = np.flatnonzero(contours.long_axis & contours.rings.drawn[phase, :, ENDO])
+        for plane in np.setdiff1d(views, marked):
+            own = (contours.phase == phase) & (contours.plane == plane) & (contours.surface == ENDO)
+            outline_mm = contours.to_patient(contours.position[own], plane)
+            ends_mm = _ends_of_outline(outline_mm, contours.normals[plane], stack.up)
+            columns = (PointKind.MITRAL_VALVE.value, phase, plane, 1.0)
+            parts.append(Points(ends_mm, *(np.full(len(ends_mm), value) for value in columns)))
+    return Points.joined([loose.where(on_base), *parts])
