@@ -50,7 +50,7 @@ def _row(engine: Reconstructor, client: Client, folder: Path, calls: int, cancel
         1,
         read=lambda: read_study(folder),
         write=lambda: write_reconstruction(result, out, study=study),
-        page=lambda: write_page(result, study, out / "report.html"),
+        page=lambda: write_page(result, study, out.with_name("report.html")),
     )
     moments = (np.arange(cancels) + 0.5) / cancels * times["python"]
     return {
@@ -59,7 +59,7 @@ def _row(engine: Reconstructor, client: Client, folder: Path, calls: int, cancel
         "gRPC, s": times["grpc"],
         "write, s": times["write"],
         "of which report.html": times["page"],
-        "its MB": (out / "report.html").stat().st_size / 1e6,
+        "its MB": (out.with_name("report.html")).stat().st_size / 1e6,
         "command, cold, s": time_command(folder),
         "slowest stop, ms": 1000 * max(_stopping_s(engine, study, own) for own in moments),
     }

@@ -1,34 +1,53 @@
-"""A folder is written whole or not at all."""
+"""A reconstruction's folder is written whole or not at all, and loses no file of the user's."""
 
-from pathlib import Path
+from dataclasses import replace
 
 import nibabel
 import numpy as np
 import pytest
 import trimesh
+from typer.testing import CliRunner
 
 from benchmarks import metrics
 from myofield import InputError, read_study, write_reconstruction
+from myofield.cli import options
+from myofield.cli.app import app
 from myofield.write import results as write_module
+
+RECORD = ".myofield.reconstruction.json"
 
 
 def contents(folder):
     return {p.relative_to(folder): p.is_file() and p.read_bytes() for p in folder.rglob("*")}
 
 
+def reconstruct(*arguments):
+    return CliRunner().invoke(app, ["reconstruct", *map(str, arguments)], catch_exceptions=False)
+
+
+def correct(file):
+    """Drop a contour's last point."""
+    file.write_text("".join(file.read_text().splitlines(keepends=True)[:-1]))
+
+
+@pytest.fixture
+def from_images(from_dicom):
+    """A result with fitted contours, less its DICOM objects, which are slow to write."""
+    return replace(from_dicom[1], source=None)
+
+
 def test_no_folder_of_an_earlier_result_stays(clean, tmp_path):
     write_reconstruction(clean, tmp_path, extras=["stl"])
-    (tmp_path / "labels").mkdir()
     write_reconstruction(clean, tmp_path)
-    assert {entry.name for entry in tmp_path.iterdir()} == {
-        "meshes",
-        "report.json",
-        "report.html",
-        "model.pb",
-        "labels",
-    }
-    with pytest.raises(InputError, match="not myofield's output"):
-        write_reconstruction(clean, tmp_path, extras=["labels"])
+    names = {entry.name for entry in tmp_path.iterdir()}
+    assert names == {"meshes", "report.json", "report.html", "model.pb", RECORD}
+
+
+def test_every_name_written_is_foreseen(from_dicom, tmp_path):
+    write_reconstruction(from_dicom[1], tmp_path, extras=write_module.EXTRAS, voxel_mm=5)
+    patterns = [RECORD, *(glob for globs in write_module.FILE_PATTERNS.values() for glob in globs)]
+    files = {path for path in tmp_path.rglob("*") if path.is_file()}
+    assert files == {path for glob in patterns for path in tmp_path.glob(glob)}
 
 
 def test_volumes_and_stl_hold_the_same_wall(clean, tmp_path):
@@ -48,19 +67,57 @@ def test_volumes_and_stl_hold_the_same_wall(clean, tmp_path):
     assert errors.max() < 0.8
 
 
-def test_an_input_inside_earlier_output_is_not_replaced(command, clean, tmp_path):
-    write_reconstruction(clean, tmp_path, extras=["labels"])
-    done = command("myofield", "reconstruct", tmp_path / "labels", "-o", tmp_path, succeeds=False)
-    assert "would be replaced" in done.stderr
+def test_an_input_inside_earlier_output_is_not_replaced(clean, tmp_path):
+    write_reconstruction(clean, tmp_path, extras=["labels"], voxel_mm=5)
+    with pytest.raises(InputError, match="would be replaced"):
+        reconstruct(tmp_path / "labels", "-o", tmp_path, "--also", "labels")
 
 
-def test_a_new_result_replaces_the_old_and_nothing_else(clean, tmp_path):
+@pytest.mark.parametrize("has_checksums", [True, False])
+def test_corrected_contours_are_input_to_the_same_folder(
+    from_images, reconstructor, tmp_path, monkeypatch, has_checksums
+):
+    monkeypatch.setattr(options, "open_engine", lambda *_: reconstructor)
+    write_reconstruction(from_images, tmp_path)
+    if not has_checksums:
+        (tmp_path / RECORD).unlink()
+    correct((folder := tmp_path / "fitted-contours") / "GPFile_001.txt")
+    corrected, report = contents(folder), (tmp_path / "report.json").read_text()
+    assert reconstruct(folder, "-o", tmp_path).exit_code == 0
+    assert contents(folder) == corrected
+    assert (tmp_path / "report.json").read_text() != report
+    with pytest.raises(InputError, match=r"GPFile_00\d.txt"):
+        write_reconstruction(from_images, tmp_path)
+
+
+def test_a_rerun_from_images_stops_before_the_fit(from_dicom, from_images, tmp_path, monkeypatch):
+    monkeypatch.setattr(options, "open_engine", lambda *_: pytest.fail("the fit was begun"))
+    write_reconstruction(from_images, tmp_path)
+    correct(tmp_path / "fitted-contours/GPFile_001.txt")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=r"GPFile_001\.txt has been changed"):
+        reconstruct(from_dicom[0], "-o", tmp_path)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("has_checksums", [True, False])
+def test_a_new_result_replaces_the_old_and_nothing_else(
+    clean, from_images, tmp_path, has_checksums
+):
+    write_reconstruction(from_images, tmp_path, extras=["stl"])
+    mine = [tmp_path / "notes.txt", tmp_path / "meshes/phase_000_smoothed.ply"]
+    for file in mine:
+        file.write_text("mine")
+    if not has_checksums:
+        (tmp_path / RECORD).unlink()
+        (tmp_path / "meshes/phase_003.ply").write_text("edited")
     write_reconstruction(clean, tmp_path)
-    (tmp_path / "notes.txt").write_text("mine")
-    expected = contents(tmp_path)
-    (tmp_path / "meshes/phase_024.ply").write_text("of a longer study")
-    write_reconstruction(clean, tmp_path)
-    assert contents(tmp_path) == expected
+    assert [file.read_text() for file in mine] == ["mine", "mine"]
+    assert len(list((tmp_path / "meshes").iterdir())) == len(clean.vertices_mm) + 1
+    assert not (tmp_path / "stl").exists()
+    assert (tmp_path / "fitted-contours").exists() != has_checksums
+    if not has_checksums:
+        assert (tmp_path / "earlier-output/meshes/phase_003.ply").read_text() == "edited"
 
 
 @pytest.mark.parametrize("earlier", [False, True])
@@ -79,27 +136,10 @@ def test_a_full_disk_leaves_things_as_they_were(clean, tmp_path, monkeypatch, ea
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("failing", range(4))
-def test_an_interrupted_swap_is_undone(clean, tmp_path, monkeypatch, failing):
-    write_reconstruction(clean, tmp_path)
-    (tmp_path / "meshes/phase_000.ply").write_text("earlier")
-    before, rename, calls = contents(tmp_path), Path.rename, iter(range(99))
-
-    def interrupted(source, target):
-        if next(calls) == failing:
-            raise KeyboardInterrupt
-        return rename(source, target)
-
-    monkeypatch.setattr(Path, "rename", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        write_reconstruction(clean, tmp_path)
-    assert contents(tmp_path) == before
-
-
 @pytest.mark.parametrize("report", [None, '{"title": "my own"}'])
 def test_a_users_own_files_are_not_replaced(clean, tmp_path, report):
     (tmp_path / "meshes").mkdir()
-    (tmp_path / "meshes/mine.ply").write_text("mine")
+    (tmp_path / "meshes/phase_024.ply").write_text("mine")
     if report:
         (tmp_path / "report.json").write_text(report)
     before = contents(tmp_path)

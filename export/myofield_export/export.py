@@ -22,7 +22,7 @@ from myofield.bundle.loading import (
     VECTORS,
     load_bundle,
 )
-from myofield.system.folders import replacing_folder, signed
+from myofield.system.folders import Output, file_contains, replacing_folder
 from myofield_export.conversion import to_onnx
 from myofield_export.ct import CtGraph, ct_graphs
 from myofield_export.graphs import Graphs, OneGraph
@@ -108,8 +108,11 @@ def export_bundle(
     networks: dict[str, SegmentGraph | CtGraph] = {**ct_graphs(ct)} if ct else {}
     if segmenter:
         networks["segment"] = SegmentGraph(segmenter.network)
-    ours = signed(folder / MANIFEST, b'"shape_code_size"')
-    with replacing_folder(folder, [MANIFEST, PRIORS, VECTORS, *graph_files] * ours) as draft:
+    files = [MANIFEST, PRIORS, VECTORS, *graph_files]
+    output = Output(
+        "bundle", files, lambda at: files * file_contains(at / MANIFEST, b'"shape_code_size"')
+    )
+    with replacing_folder(folder, output) as draft:
         stored: dict[str, Array] = {}
         halved = []
         for graph in FIELD_GRAPHS:

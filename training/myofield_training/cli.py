@@ -116,13 +116,13 @@ def generate(
     seed: Seed = 1,
 ) -> None:
     """Write generated hearts as tracked meshes, in the layout that `run --data` reads."""
-    from myofield.system.folders import replacing_folder
+    from myofield.system.folders import Output, replacing_folder
     from myofield_training.cohort import generated_subjects
     from myofield_training.mesh_folders import write_subjects
 
-    if output.is_dir() and any(output.iterdir()):
+    if output.is_dir() and any(output.glob("[!.]*")):
         raise InputError(f"{output} is not empty")
-    with replacing_folder(output) as draft:
+    with replacing_folder(output, Output("subjects")) as draft:
         write_subjects(generated_subjects(seed, subjects, phases), draft)
 
 

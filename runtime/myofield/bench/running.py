@@ -11,9 +11,13 @@ from typing import Any
 from myofield.bench.machine import describe_machine
 from myofield.bench.timing import Plan, Target, measure
 from myofield.errors import BackendError
-from myofield.system.folders import replacing_folder, signed
+from myofield.system.folders import Output, file_contains, replacing_folder
 
 RESULTS = "bench.json"
+FILES = (RESULTS, "bench.md", "bench.png")
+OUTPUT = Output(
+    "bench", FILES, lambda folder: FILES if file_contains(folder / RESULTS, b'"stage_ms"') else ()
+)
 
 
 def run_benchmark(targets: Sequence[Target], plan: Plan) -> dict[str, Any]:
@@ -40,8 +44,7 @@ def write_benchmark(benchmark: dict[str, Any], folder: Path) -> str:
     from myofield.bench.presentation import plot, tables
 
     text = tables(benchmark)
-    earlier = (RESULTS, "bench.md", "bench.png") if signed(folder / RESULTS, b'"stage_ms"') else ()
-    with replacing_folder(folder, earlier) as draft:
+    with replacing_folder(folder, OUTPUT) as draft:
         (draft / RESULTS).write_text(json.dumps(benchmark, indent=2) + "\n", encoding="utf-8")
         (draft / "bench.md").write_text(text, encoding="utf-8")
         plot(benchmark, draft / "bench.png")

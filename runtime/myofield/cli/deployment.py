@@ -14,6 +14,7 @@ from myofield.backends import BACKENDS
 from myofield.cli import options
 from myofield.errors import BackendError, InputError
 from myofield.service.limits import MOST_WAITING
+from myofield.system.folders import check_replaceable
 
 
 def serve(
@@ -93,6 +94,7 @@ def bench(
 ) -> None:
     """Measure latency, throughput and memory on every backend that runs here, or on a server."""
     from myofield.bench import Plan, Target, run_benchmark, write_benchmark
+    from myofield.bench.running import OUTPUT
     from myofield.bench.studies import SIZES
 
     options.check_server_options(
@@ -101,6 +103,7 @@ def bench(
     asked = {size.strip() for size in sizes.split(",")}
     if not asked <= SIZES.keys():
         raise InputError(f"--sizes takes some of {','.join(SIZES)}, not '{sizes}'")
+    check_replaceable(output, OUTPUT)
     names = [backend or "auto"] if backend or server else BACKENDS
     plan = Plan(tuple(size for size in SIZES if size in asked), calls, clients)
     results = run_benchmark([Target(name, server, bundle, engines, tls) for name in names], plan)

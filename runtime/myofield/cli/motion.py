@@ -10,7 +10,8 @@ import myofield
 from myofield.cli import options
 from myofield.errors import InputError
 from myofield.read.points import read_point_set
-from myofield.write import check_extras, earlier_output
+from myofield.wire.saving import MODEL_FILE
+from myofield.write import check_extras, check_output_folder
 from myofield.write.formats import write_tracks
 
 Model = Annotated[Path, typer.Argument(help="A model.pb, or the folder of a reconstruction.")]
@@ -44,7 +45,7 @@ def mesh(
 ) -> None:
     """Mesh and measure a saved model again, or at other phases."""
     check_extras(extras := also.replace(",", " ").split(), voxel_mm)
-    options.check_inputs_survive([model, *(model / name for name in earlier_output(model))], output)
+    check_output_folder(output, extras=extras, inputs=[model, model / MODEL_FILE])
     saved = myofield.load_model(model)
     engine = options.open_engine(
         server, options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines

@@ -9,7 +9,7 @@ import myofield
 from myofield.backends import BACKENDS
 from myofield.errors import InputError
 from myofield.pipeline.engine import Engine
-from myofield.write import EXTRAS, earlier_output
+from myofield.write import EXTRAS
 
 
 def _engine_option(help: str, **more: Any) -> Any:
@@ -74,14 +74,6 @@ def numbers(text: str, option: str, form: str) -> list[float]:
     except ValueError:
         pass
     raise InputError(f"{option} takes {form}, not '{text}'")
-
-
-def check_inputs_survive(inputs: list[Path], output: Path) -> None:
-    for entry in ((output / name).resolve() for name in earlier_output(output)):
-        if any(path.resolve().is_relative_to(entry) for path in inputs):
-            raise InputError(
-                f"the input in {entry} would be replaced: choose another output folder"
-            )
 
 
 def write_and_tell(result: myofield.Reconstruction, output: Path, **options: Any) -> None:

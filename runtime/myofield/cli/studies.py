@@ -10,7 +10,7 @@ import myofield
 from myofield.cli import options
 from myofield.demo import DEMO_STUDY
 from myofield.errors import InputError, MyofieldError
-from myofield.write import check_extras
+from myofield.write import check_extras, check_output_folder
 
 PLANE, POINT, TIMES = "X,Y,Z,NX,NY,NZ", "X,Y,Z", "T0,T1,..."
 
@@ -68,7 +68,7 @@ def reconstruct(
 ) -> None:
     """Reconstruct a study. Several files are its phases, in the order given."""
     check_extras(extras := also.replace(",", " ").split(), voxel_mm)
-    options.check_inputs_survive(inputs, output)
+    check_output_folder(output, extras=extras, inputs=inputs)
     study = myofield.read_study(
         *inputs,
         labels=_labels(labels) if labels else None,
@@ -81,11 +81,15 @@ def reconstruct(
         cycle_fractions=options.numbers(times, "--times", TIMES) if times else None,
         subject=myofield.Subject(heart_rate_bpm, height_cm, weight_kg),
     )
+    # Again, now that the kind of study says which further folders it will need.
+    check_output_folder(output, study=study, extras=extras, inputs=inputs)
     engine = options.open_engine(
         server, options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines
     )
     result = engine.reconstruct(study, phases=phases)
-    options.write_and_tell(result, output, study=study, extras=extras, voxel_mm=voxel_mm)
+    options.write_and_tell(
+        result, output, study=study, extras=extras, voxel_mm=voxel_mm, inputs=inputs
+    )
 
 
 def cohort(
@@ -129,6 +133,7 @@ def demo(output: options.Output, backend: options.Backend = "auto") -> None:
     """Reconstruct a shipped, generated 25-phase study through a server on loopback."""
     from myofield.service.server import serving
 
+    check_output_folder(output)
     with (
         serving(myofield.Reconstructor(backend=backend), warm_up=False) as address,
         myofield.Client(address) as client,

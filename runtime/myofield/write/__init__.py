@@ -1,5 +1,5 @@
 """A reconstruction to files."""
 
-from myofield.write.results import EXTRAS, check_extras, earlier_output, write_reconstruction
+from myofield.write.results import EXTRAS, check_extras, check_output_folder, write_reconstruction
 
-__all__ = ["EXTRAS", "check_extras", "earlier_output", "write_reconstruction"]
+__all__ = ["EXTRAS", "check_extras", "check_output_folder", "write_reconstruction"]
