@@ -109,19 +109,20 @@ def cohort(
     """Reconstruct a folder of studies into one table."""
     from rich.progress import Progress
 
-    from myofield.pipeline.cohort import Cohort
+    from myofield.pipeline.cohort import Cohort, study_cell
 
-    studies = Cohort(folder, output)
     engine = options.open_engine(
         server, options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines
     )
     with Progress() as progress:
-        task = progress.add_task(
-            "Studies", total=studies.count, completed=studies.count - len(studies.waiting)
-        )
-        for _ in studies.run(engine, at_once):
+        task = progress.add_task("Studies", total=None)  # while their files are compared
+        batch = Cohort(folder, output)
+        count = len(batch.studies)
+        progress.update(task, total=count, completed=count - len(batch.waiting))
+        for _ in batch.run(engine, at_once):
             progress.advance(task)
-    counts = Counter(row.get("status") for row in studies.rows.values())
+    rows = batch.table.rows()
+    counts = Counter(rows.get(study_cell(study), {}).get("status") for study in batch.studies)
     typer.echo(f"{counts['ok']} ok, {counts['refused']} refused. Wrote {output}")
     if counts["failed"]:
         raise MyofieldError(
