@@ -1,8 +1,8 @@
 """The life of one call: admitted, uploaded, queued, run or cancelled, and recorded."""
 
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from queue import SimpleQueue
 from typing import Any
@@ -11,7 +11,7 @@ import grpc
 
 from myofield.errors import InputError
 from myofield.pipeline.reconstructor import Reconstructor
-from myofield.service.admission import Admission, RefusedError
+from myofield.service.admission import Admission, Place, RefusedError
 from myofield.service.limits import WORKERS
 from myofield.service.methods import QUEUED, Job
 from myofield.service.records import REQUEST_ID, Call, Records, request_id
@@ -20,16 +20,23 @@ from myofield.wire.messages import parsed
 
 LONGEST_STATUS = 1000
 """Characters. gRPC drops a status of several thousand bytes."""
+STALLED = "the client took too long over its next message, and lost its place in the queue"
 
 
 class Calls:
+    """Makes the gRPC handlers, which share one queue and one set of workers."""
+
     def __init__(self, engine: Reconstructor, admission: Admission, records: Records) -> None:
         self._engine, self._admission, self._records = engine, admission, records
         self.workers = ThreadPoolExecutor(WORKERS)
+        self.readers = ThreadPoolExecutor(admission.most_calls)
 
     def handler(self, name: str) -> grpc.RpcMethodHandler:
-        """Requests are taken as a stream of bytes, which on the wire a single one also is. So a
-        call is refused before its message is read, and a malformed one is ours to answer."""
+        """The handler of a method that waits in the queue.
+
+        It takes every request as a stream of bytes, which on the wire a single one also is. So a
+        call can be refused before its message is read, and a malformed one is ours to answer.
+        """
 
         def single(requests: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
             return b"".join(self._serve(name, requests, context))
@@ -39,7 +46,7 @@ class Calls:
         return grpc.stream_stream_rpc_method_handler(lambda *call: self._serve(name, *call))
 
     def constant(self, response: bytes) -> grpc.RpcMethodHandler:
-        """For a call that needs no place in the queue, and never reads its request."""
+        """A handler that gives a fixed response, without queueing or reading its request."""
 
         def answer(_: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
             try:
@@ -53,16 +60,24 @@ class Calls:
     def _serve(
         self, name: str, requests: Iterator[bytes], context: grpc.ServicerContext
     ) -> Iterator[bytes]:
+        """Take one call from admission to its status, and yield its responses."""
         call, cancellation, message = Call(name, request_id(context)), Cancellation(), ""
+        method, place = QUEUED[name], None
         context.set_trailing_metadata(((REQUEST_ID, call.request_id),))
         if not context.add_callback(cancellation.cancel):
             cancellation.cancel()
         try:
-            with self._admission.place() as hold:
+            with self._admission.place() as place:
                 with cancellation.watched():
-                    job = QUEUED[name].receive(_messages(QUEUED[name].request, requests, hold))
+                    job = method.receive(
+                        parsed(method.request, content) for content in self._upload(requests, place)
+                    )
                 with closing(self._run(job, call, cancellation)) as responses:
-                    yield from responses
+                    for response in responses:
+                        # No status can pass a response that the client does not read.
+                        with place.waiting_for_client(give_up=context.cancel):
+                            yield response
+                        place.credit(len(response))
             call.code = grpc.StatusCode.OK
         except (Cancelled, grpc.RpcError):
             if context.time_remaining() == 0:
@@ -75,12 +90,32 @@ class Calls:
             call.code, call.fault = grpc.StatusCode.INTERNAL, error
             message = f"the server failed; its log says where, under {call.request_id}"
         finally:
+            if place and place.stalled and call.code == grpc.StatusCode.CANCELLED:
+                call.code, message = grpc.StatusCode.DEADLINE_EXCEEDED, STALLED
             self._records.ended(call)
         context.set_code(call.code)
         context.set_details(message)
 
+    def _upload(self, requests: Iterator[bytes], place: Place) -> Iterator[bytes]:
+        """Yield a call's messages, or raise `Cancelled` if its client stalls.
+
+        gRPC's read has no timeout, so another thread makes it. It returns when the call ends.
+        """
+        reads: SimpleQueue[Future[bytes | None] | None] = SimpleQueue()
+        while True:
+            self.readers.submit(lambda: next(requests, None)).add_done_callback(reads.put)
+            with place.waiting_for_client(give_up=lambda: reads.put(None)):
+                read = reads.get()
+            if read is None or read.exception():
+                raise Cancelled
+            if (content := read.result()) is None:
+                return
+            self._admission.hold(place, len(content))
+            place.credit(len(content))
+            yield content
+
     def _run(self, job: Job, call: Call, cancellation: Cancellation) -> Any:
-        """The job's responses. A worker never waits for a slow reader."""
+        """Run a job on a worker, and yield its responses. The worker never waits for the client."""
         responses: SimpleQueue[bytes | None] = SimpleQueue()
         queued = time.perf_counter()
 
@@ -88,7 +123,7 @@ class Calls:
             call.queue_seconds = time.perf_counter() - queued
             with cancellation.watched():
                 call.stage_seconds = job(
-                    self._engine, lambda own: responses.put(own.SerializeToString())
+                    self._engine, lambda response: responses.put(response.SerializeToString())
                 )
 
         future = self.workers.submit(work)
@@ -102,9 +137,3 @@ class Calls:
                 cancellation.cancel()
                 wait([future])
             del future  # it holds any error, whose frames hold the study
-
-
-def _messages(kind: Any, requests: Iterator[bytes], hold: Callable[[int], None]) -> Iterator[Any]:
-    for content in requests:
-        hold(len(content))
-        yield parsed(kind, content)

@@ -20,7 +20,7 @@ logger = logging.getLogger("myofield.service")
 
 
 def request_id(context: grpc.ServicerContext) -> str:
-    """The caller's if it is a UUID. Free text could be a patient's name."""
+    """The caller's request id if it is a UUID, or a new one. Free text could name a patient."""
     try:
         return str(uuid.UUID(str(dict(context.invocation_metadata()).get(REQUEST_ID))))
     except ValueError:
@@ -29,17 +29,21 @@ def request_id(context: grpc.ServicerContext) -> str:
 
 @dataclass
 class Call:
+    """What is recorded of one call."""
+
     method: str
     request_id: str
     arrived: float = field(default_factory=time.perf_counter)
     code: grpc.StatusCode = grpc.StatusCode.CANCELLED
-    """Until it ends otherwise."""
+    """A call that gRPC abandons sets no code, so this is the default."""
     queue_seconds: float | None = None
     stage_seconds: dict[str, float] = field(default_factory=dict)
     fault: BaseException | None = None
 
 
 class Records:
+    """A server's Prometheus metrics, and its log line for each call."""
+
     def __init__(self, admission: Admission) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -58,36 +62,43 @@ class Records:
         in_hand = Gauge(
             "myofield_calls_in_hand", "Uploading, waiting or running.", registry=registry
         )
-        in_hand.set_function(lambda: admission.calls)
+        in_hand.set_function(lambda: len(admission.places))
 
     def ended(self, call: Call) -> None:
+        """Count and log a call that has ended."""
         seconds = time.perf_counter() - call.arrived
         self._calls.labels(call.method, call.code.name).inc()
         self._call.labels(call.method).observe(seconds)
         if call.queue_seconds is not None:
             self._queue.observe(call.queue_seconds)
-        for stage, own in call.stage_seconds.items():
-            self._stage.labels(stage).observe(own)
+        for stage, stage_s in call.stage_seconds.items():
+            self._stage.labels(stage).observe(stage_s)
         details = {
             "request_id": call.request_id,
             "method": call.method,
             "code": call.code.name,
             "seconds": round(seconds, 4),
             "queue_seconds": call.queue_seconds and round(call.queue_seconds, 4),
-            "stage_seconds": {stage: round(own, 4) for stage, own in call.stage_seconds.items()},
+            "stage_seconds": {
+                stage: round(stage_s, 4) for stage, stage_s in call.stage_seconds.items()
+            },
         }
         if not call.fault:
             logger.info("call", extra={"details": details})
             return
         # An exception's message can quote patient data; its type and place cannot.
         where = [
-            f"{own.filename}:{own.lineno}" for own in traceback.extract_tb(call.fault.__traceback__)
+            f"{frame.filename}:{frame.lineno}"
+            for frame in traceback.extract_tb(call.fault.__traceback__)
         ]
         logger.error("%s", type(call.fault).__name__, extra={"details": details | {"where": where}})
 
 
 class JsonLines(logging.Formatter):
-    """Other libraries' messages might quote what they were reading, so only their source shows."""
+    """Formats a log record as one line of JSON.
+
+    Other libraries' messages might quote what they were reading, so only their source shows.
+    """
 
     def format(self, record: logging.LogRecord) -> str:
         ours = record.name.startswith("myofield")

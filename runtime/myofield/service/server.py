@@ -20,13 +20,21 @@ from myofield.read import read_study
 from myofield.service.admission import Admission
 from myofield.service.calls import Calls
 from myofield.service.client import SERVICE
-from myofield.service.limits import MOST_HELD_BYTES, MOST_MESSAGE_BYTES, MOST_WAITING, WORKERS
+from myofield.service.limits import (
+    MOST_HELD_BYTES,
+    MOST_MESSAGE_BYTES,
+    MOST_WAITING,
+    PING_INTERVAL_MS,
+    WORKERS,
+)
 from myofield.service.methods import QUEUED, description
 from myofield.service.records import Records
 from myofield.service.tls import Tls
 
-GRACE_SECONDS, LAST_SECONDS = 30, 2
-"""At the end: for the calls in hand, and then for their answers to leave."""
+DRAIN_S = 30
+"""How long the calls in hand get to finish when the server stops: a few of the slowest studies."""
+FLUSH_S = 2
+"""How long their answers then get to leave."""
 SPARE_THREADS = 16
 """For health checks, descriptions and refusals, when the queue is full."""
 OPTIONS = [
@@ -37,6 +45,8 @@ OPTIONS = [
     ("grpc.compression_enabled_algorithms_bitset", 1),
     # A client that has vanished must not keep its place in the queue.
     ("grpc.keepalive_time_ms", 30_000),
+    # By default gRPC hangs up on a client that pings during a long call. Half allows for jitter.
+    ("grpc.http2.min_ping_interval_without_data_ms", PING_INTERVAL_MS // 2),
 ]
 SLOW_IMPORTS = ("segment.ct", "read.dicom", "write.dicom")
 
@@ -44,6 +54,7 @@ logger = logging.getLogger(__name__)
 
 
 def _host_and_port(address: str, *, may_be_remote: bool, risk: str) -> tuple[str, int]:
+    """Split HOST:PORT. A host beyond loopback is refused for its `risk`, unless allowed."""
     host, _, port = address.rpartition(":")
     if not host or not port.isdecimal() or int(port) > 65535:
         raise ServerError(f"'{address}' is not HOST:PORT")
@@ -57,12 +68,13 @@ def _host_and_port(address: str, *, may_be_remote: bool, risk: str) -> tuple[str
 
 
 def _is_answered(path: str) -> bool:
-    """gRPC would take a Unix socket from the server that has it."""
+    """Whether a server listens on this Unix socket, which gRPC would otherwise take from it."""
     with socket.socket(socket.AF_UNIX) as probe:
         return probe.connect_ex(path) == 0
 
 
 def _bind(server: grpc.Server, listen: str, tls: Tls | None, allow_remote: bool) -> str:
+    """Open the server's port or socket, and return the address with any port 0 filled in."""
     in_use = f"cannot listen on {listen}: it is in use, or not this machine's"
     if listen.startswith("unix:"):
         host = None
@@ -96,7 +108,7 @@ def _serve_metrics(stack: ExitStack, address: str, records: Records, allow_remot
 
 
 def _warm_up(engine: Reconstructor) -> None:
-    """So that no caller waits for a self-test, an import or a kernel's compilation."""
+    """Run the self-tests, slow imports and kernel compilations, so that no caller waits on them."""
     engine.prepare(set(engine.bundle.graphs))
     for module in SLOW_IMPORTS:
         import_module(f"myofield.{module}")
@@ -115,10 +127,22 @@ def serving(
     queue: int = MOST_WAITING,
     warm_up: bool = True,
 ) -> Iterator[str]:
-    """Serve until the block ends, then finish the calls in hand. Yields the address bound.
+    """Serve until the block ends, then finish the calls in hand.
 
-    `listen` is HOST:PORT or unix:PATH, and `metrics` a HOST:PORT for Prometheus. Any host but
-    loopback needs `tls` or `allow_remote`. `queue` calls may wait while two run.
+    Args:
+        reconstructor: Does the work of every call.
+        listen: HOST:PORT or unix:PATH. Port 0 takes a free one.
+        allow_remote: Accept a host beyond loopback without TLS, for `listen` and `metrics`.
+        tls: The server's certificate and key, and for mutual TLS the clients' authority.
+        metrics: A HOST:PORT for Prometheus.
+        queue: How many calls may wait while two run.
+        warm_up: Run a study before health says SERVING.
+
+    Yields:
+        The address that was bound.
+
+    Raises:
+        ServerError: An address is malformed, in use or not allowed, or a TLS file is not valid.
     """
     admission = Admission(WORKERS + queue, MOST_HELD_BYTES)
     records, checks = Records(admission), health.HealthServicer()
@@ -145,8 +169,10 @@ def serving(
         address = _bind(server, listen, tls, allow_remote)
         server.start()
         stack.callback(calls.workers.shutdown)
-        stack.callback(lambda: server.stop(LAST_SECONDS).wait())
-        stack.callback(admission.drain, GRACE_SECONDS)
+        stack.callback(calls.readers.shutdown)
+        stack.enter_context(admission.ending_stalled_calls())
+        stack.callback(lambda: server.stop(FLUSH_S).wait())
+        stack.callback(admission.drain, DRAIN_S)
         stack.callback(announce, health_pb2.HealthCheckResponse.NOT_SERVING)
         if warm_up:
             _warm_up(reconstructor)
