@@ -43,7 +43,7 @@ def serve(
     from myofield.service.records import JsonLines
     from myofield.service.server import serving
 
-    process.steady_the_heap()
+    process.limit_heap_growth()
     (handler := logging.StreamHandler()).setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
@@ -52,11 +52,11 @@ def serve(
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    tls = options.tls_of(tls_cert, tls_key, tls_ca)
+    tls = options.tls_settings(tls_cert, tls_key, tls_ca)
     with serving(
         engine, listen, allow_remote=allow_remote, tls=tls, metrics=metrics, queue=queue
     ) as address:
-        process.stay_responsive()
+        process.shorten_thread_pauses()
         typer.echo(f"Listening on {address} with the {engine.backend.name} backend")
         while not stop.wait(0.1):  # Windows delivers no signal to an endless wait
             pass
@@ -70,7 +70,7 @@ def describe(
 ) -> None:
     """Print a server's bundle, backend and limits. It fails unless the server is ready."""
     with myofield.Client(
-        server, timeout_s=10, tls=options.tls_of(tls_cert, tls_key, tls_ca)
+        server, timeout_s=10, tls=options.tls_settings(tls_cert, tls_key, tls_ca)
     ) as client:
         typer.echo(json.dumps(client.describe(), indent=2, sort_keys=True))
 
@@ -98,7 +98,7 @@ def bench(
     from myofield.bench.studies import SIZES
 
     options.check_server_options(
-        server, tls := options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines
+        server, tls := options.tls_settings(tls_cert, tls_key, tls_ca), bundle, backend, engines
     )
     asked = {size.strip() for size in sizes.split(",")}
     if not asked <= SIZES.keys():

@@ -18,11 +18,12 @@ Model = Annotated[Path, typer.Argument(help="A model.pb, or the folder of a reco
 FromPhase = Annotated[int | None, typer.Option(help="Where the tissue starts; else ED.")]
 
 
-def _or_ed(phase: int | None, model: myofield.HeartModel) -> int:
+def _phase_or_ed(phase: int | None, model: myofield.HeartModel) -> int:
     return (model.shown.ed_phase or 0) if phase is None else phase
 
 
 def _check_new(output: Path, *suffixes: str) -> None:
+    """Refuse an output file that exists, or has none of these suffixes."""
     if not output.name.endswith(suffixes):
         raise InputError(f"{output} must end in {' or '.join(suffixes)}")
     if output.exists():
@@ -48,9 +49,9 @@ def mesh(
     check_output_folder(output, extras=extras, inputs=[model, model / MODEL_FILE])
     saved = myofield.load_model(model)
     engine = options.open_engine(
-        server, options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines
+        server, options.tls_settings(tls_cert, tls_key, tls_ca), bundle, backend, engines
     )
-    options.write_and_tell(
+    options.write_and_summarise(
         engine.mesh(saved, phases=phases), output, extras=extras, voxel_mm=voxel_mm
     )
 
@@ -75,10 +76,10 @@ def track(
     if not len(points_mm):
         raise InputError(f"{points} holds no points")
     engine = options.open_engine(
-        server, options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines
+        server, options.tls_settings(tls_cert, tls_key, tls_ca), bundle, backend, engines
     )
     moved_mm = engine.track(
-        saved, points_mm, from_phase=_or_ed(from_phase, saved), to_phase=to_phase
+        saved, points_mm, from_phase=_phase_or_ed(from_phase, saved), to_phase=to_phase
     )
     write_tracks(output, np.reshape(moved_mm, (-1, *points_mm.shape)), first_phase=to_phase or 0)
     typer.echo(f"Wrote {output}")
@@ -104,10 +105,10 @@ def displacement(
     if (end := saved.shown.es_phase if to_phase is None else to_phase) is None:
         raise InputError("a model of one phase has no motion")
     engine = options.open_engine(
-        server, options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines
+        server, options.tls_settings(tls_cert, tls_key, tls_ca), bundle, backend, engines
     )
     field = engine.displacement(
-        saved, from_phase=_or_ed(from_phase, saved), to_phase=end, voxel_mm=voxel_mm
+        saved, from_phase=_phase_or_ed(from_phase, saved), to_phase=end, voxel_mm=voxel_mm
     )
     myofield.write_displacement(field, output)
     typer.echo(f"Wrote {output}")

@@ -23,7 +23,7 @@ Phases = Annotated[int | None, typer.Option(help="Complete the cycle: this many 
 Also = Annotated[
     str, typer.Option(metavar=",".join(EXTRAS), help="Further outputs, a folder each.")
 ]
-VoxelMm = Annotated[float, typer.Option(help="Of the volumes that are written.")]
+VoxelMm = Annotated[float, typer.Option(help="The voxel size of the volumes that are written.")]
 Bundle = Annotated[Path | None, _engine_option("A bundle's folder, in place of the shipped one.")]
 Backend = Annotated[str, _engine_option(f"What runs the networks: auto, {', '.join(BACKENDS)}.")]
 Engines = Annotated[
@@ -39,14 +39,16 @@ TlsCert = Annotated[Path | None, _engine_option("TLS: this side's own certificat
 TlsKey = Annotated[Path | None, _engine_option("TLS: that certificate's key.")]
 
 
-def tls_of(
+def tls_settings(
     certificate: Path | None, key: Path | None, authority: Path | None
 ) -> "myofield.Tls | None":
+    """The TLS options as one value, or None if none was given."""
     return myofield.Tls(certificate, key, authority) if certificate or key or authority else None
 
 
-def check_server_options(server: str | None, tls: object, *own_settings: object) -> None:
-    if server and any(setting not in (None, "auto") for setting in own_settings):
+def check_server_options(server: str | None, tls: object, *local_settings: object) -> None:
+    """Refuse local engine options with `--server`, and TLS options without it."""
+    if server and any(setting not in (None, "auto") for setting in local_settings):
         raise InputError("a server uses its own bundle and backend: give them to 'myofield serve'")
     if tls and not server:
         raise InputError("the TLS options need --server")
@@ -59,14 +61,15 @@ def open_engine(
     backend: str,
     engines: Path | None,
 ) -> Engine:
+    """A client of `server` if one is named, or else a reconstructor in this process."""
     check_server_options(server, tls, bundle, backend, engines)
     if server:
         return myofield.Client(server, tls=tls)
     return myofield.Reconstructor(bundle=bundle, backend=backend, engines=engines)
 
 
-def numbers(text: str, option: str, form: str) -> list[float]:
-    """As many as `form` has between its commas, or any number if it ends in dots."""
+def parse_numbers(text: str, option: str, form: str) -> list[float]:
+    """Parse comma-separated numbers: as many as in `form`, or any if it ends in dots."""
     try:
         values = [float(part) for part in text.split(",")]
         if form.endswith("...") or len(values) == len(form.split(",")):
@@ -76,7 +79,8 @@ def numbers(text: str, option: str, form: str) -> list[float]:
     raise InputError(f"{option} takes {form}, not '{text}'")
 
 
-def write_and_tell(result: myofield.Reconstruction, output: Path, **options: Any) -> None:
+def write_and_summarise(result: myofield.Reconstruction, output: Path, **options: Any) -> None:
+    """Write a reconstruction, and print its main numbers and its warnings."""
     myofield.write_reconstruction(result, output, **options)
     report = result.report
     systole = (

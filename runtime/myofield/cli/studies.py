@@ -15,7 +15,7 @@ from myofield.write import check_extras, check_output_folder
 PLANE, POINT, TIMES = "X,Y,Z,NX,NY,NZ", "X,Y,Z", "T0,T1,..."
 
 
-def _labels(text: str) -> myofield.Labels:
+def _parse_labels(text: str) -> myofield.Labels:
     try:
         pairs = (item.split("=") for item in text.split(","))
         return myofield.Labels(**{name.strip(): int(value) for name, value in pairs})
@@ -23,8 +23,8 @@ def _labels(text: str) -> myofield.Labels:
         raise InputError(f"--labels takes wall=N or wall=N,cavity=N, not '{text}'") from error
 
 
-def _plane(text: str) -> myofield.Plane:
-    values = options.numbers(text, "--base-plane", PLANE)
+def _parse_plane(text: str) -> myofield.Plane:
+    values = options.parse_numbers(text, "--base-plane", PLANE)
     return myofield.Plane(values[:3], values[3:])
 
 
@@ -43,7 +43,7 @@ def reconstruct(
     ed_phase: Annotated[int | None, typer.Option(help="The phase that is ED, from 0.")] = None,
     es_phase: Annotated[int | None, typer.Option(help="The phase that is ES, from 0.")] = None,
     times: Annotated[
-        str | None, typer.Option(metavar=TIMES, help="Of the phases, from 0 to 1 of the cycle.")
+        str | None, typer.Option(metavar=TIMES, help="Each phase's time, from 0 to 1 of the cycle.")
     ] = None,
     base_plane: Annotated[
         str | None,
@@ -51,9 +51,11 @@ def reconstruct(
     ] = None,
     right_ventricle: Annotated[
         str | None,
-        typer.Option(metavar=POINT, help="A point in it, opposite the mid septum (LPS, mm)."),
+        typer.Option(metavar=POINT, help="A point in the RV, opposite the mid septum (LPS, mm)."),
     ] = None,
-    heart_rate_bpm: Annotated[float | None, typer.Option(help="For output, and rates.")] = None,
+    heart_rate_bpm: Annotated[
+        float | None, typer.Option(help="For cardiac output and rates per second.")
+    ] = None,
     height_cm: Annotated[float | None, typer.Option(help="For indexed values.")] = None,
     weight_kg: Annotated[float | None, typer.Option(help="For indexed values.")] = None,
     also: options.Also = "",
@@ -71,23 +73,23 @@ def reconstruct(
     check_output_folder(output, extras=extras, inputs=inputs)
     study = myofield.read_study(
         *inputs,
-        labels=_labels(labels) if labels else None,
+        labels=_parse_labels(labels) if labels else None,
         ed_phase=ed_phase,
         es_phase=es_phase,
-        base_plane=_plane(base_plane) if base_plane else None,
-        right_ventricle_mm=options.numbers(right_ventricle, "--right-ventricle", POINT)
+        base_plane=_parse_plane(base_plane) if base_plane else None,
+        right_ventricle_mm=options.parse_numbers(right_ventricle, "--right-ventricle", POINT)
         if right_ventricle
         else None,
-        cycle_fractions=options.numbers(times, "--times", TIMES) if times else None,
+        cycle_fractions=options.parse_numbers(times, "--times", TIMES) if times else None,
         subject=myofield.Subject(heart_rate_bpm, height_cm, weight_kg),
     )
     # Again, now that the kind of study says which further folders it will need.
     check_output_folder(output, study=study, extras=extras, inputs=inputs)
     engine = options.open_engine(
-        server, options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines
+        server, options.tls_settings(tls_cert, tls_key, tls_ca), bundle, backend, engines
     )
     result = engine.reconstruct(study, phases=phases)
-    options.write_and_tell(
+    options.write_and_summarise(
         result, output, study=study, extras=extras, voxel_mm=voxel_mm, inputs=inputs
     )
 
@@ -112,7 +114,7 @@ def cohort(
     from myofield.pipeline.cohort import Cohort, study_cell
 
     engine = options.open_engine(
-        server, options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines
+        server, options.tls_settings(tls_cert, tls_key, tls_ca), bundle, backend, engines
     )
     with Progress() as progress:
         task = progress.add_task("Studies", total=None)  # while their files are compared
@@ -139,4 +141,4 @@ def demo(output: options.Output, backend: options.Backend = "auto") -> None:
         serving(myofield.Reconstructor(backend=backend), warm_up=False) as address,
         myofield.Client(address) as client,
     ):
-        options.write_and_tell(client.reconstruct(myofield.read_study(DEMO_STUDY)), output)
+        options.write_and_summarise(client.reconstruct(myofield.read_study(DEMO_STUDY)), output)

@@ -68,7 +68,8 @@ class CohortTable:
             line = lines[studies.index(row[KEY])]
         else:
             place = next((i for i, study in enumerate(studies) if study in before), len(lines))
-            lines.insert(place, line := [None] * len(header))
+            line = [None] * len(header)
+            lines.insert(place, line)
         for name in self.columns:
             line[header.index(name)] = row.get(name)
         # Excel takes a file as UTF-8 only if it starts with the byte order mark.

@@ -18,17 +18,21 @@ from myofield.wire.messages import fill_fields, read_field
 
 Send = Callable[[Any], None]
 Job = Callable[[Reconstructor, Send], dict[str, float]]
-"""Sends its responses, and returns the seconds of its stages."""
+"""The work of one call. It sends its responses, and returns the seconds that each stage took."""
 
 
 class Method(NamedTuple):
+    """An RPC that waits in the queue."""
+
     request: Any
+    """The class of its request messages."""
     streams: bool
+    """Whether its response is a stream."""
     receive: Callable[[Iterator[Any]], Job]
-    """Reads the requests while the call waits its turn."""
+    """Reads and checks the requests, before the call needs a worker, and returns its job."""
 
 
-def _only(requests: Iterator[Any]) -> Any:
+def _single_request(requests: Iterator[Any]) -> Any:
     if (request := next(requests, None)) is None:
         raise InputError("the call has no request")
     return request
@@ -43,6 +47,7 @@ def _reconstruct(
 
 
 def _dicom_files(result: Reconstruction, upload: Upload) -> Iterator[pb.DicomFile]:
+    """The result as DICOM objects, if the study came as DICOM and the caller wants them."""
     if result.source and not upload.settings.omit_dicom_results:
         from myofield.write.dicom import dicom_results  # highdicom is slow to import
 
@@ -52,7 +57,8 @@ def _dicom_files(result: Reconstruction, upload: Upload) -> Iterator[pb.DicomFil
 
 
 def reconstruct(requests: Iterator[pb.ReconstructRequest]) -> Job:
-    (upload := Upload()).add(_only(requests))
+    """Receive a `Reconstruct` call, whose job sends the whole result as one response."""
+    (upload := Upload()).add(_single_request(requests))
 
     def job(engine: Reconstructor, send: Send) -> dict[str, float]:
         result = _reconstruct(upload, engine)
@@ -65,6 +71,8 @@ def reconstruct(requests: Iterator[pb.ReconstructRequest]) -> Job:
 
 
 class _Streamer(Observer):
+    """Sends a reconstruction's progress to the client as events."""
+
     def __init__(self, send: Send) -> None:
         self._send = send
 
@@ -77,11 +85,12 @@ class _Streamer(Observer):
 
     def meshed(self, vertices_mm: Array, faces: Array, face_surfaces: Array) -> None:
         self.event("part", {"faces": faces.astype("i4"), "face_surfaces": face_surfaces})
-        for phase, own in enumerate(vertices_mm):
-            self.event("phase", {"phase": phase, "vertices_mm": own})
+        for phase, phase_mm in enumerate(vertices_mm):
+            self.event("phase", {"phase": phase, "vertices_mm": phase_mm})
 
 
 def reconstruct_stream(requests: Iterator[pb.ReconstructStreamRequest]) -> Job:
+    """Receive a `ReconstructStream` call, whose job sends progress and the result in parts."""
     upload = Upload()
     for request in requests:
         upload.add(request.part)
@@ -98,17 +107,24 @@ def reconstruct_stream(requests: Iterator[pb.ReconstructStreamRequest]) -> Job:
     return job
 
 
-def _of_a_model(answer: Callable[..., Any]) -> Callable[[Iterator[Any]], Job]:
-    """`answer` takes the engine and the request's fields, less those that are unset."""
+def _model_receiver(answer: Callable[..., Any]) -> Callable[[Iterator[Any]], Job]:
+    """Make the `receive` of an RPC that works from a saved model.
+
+    `answer` takes the engine and the request's fields that are set, and gives the response.
+    """
 
     def receive(requests: Iterator[Any]) -> Job:
-        request = _only(requests)
+        request = _single_request(requests)
         given = {field.name: read_field(request, field.name) for field in request.DESCRIPTOR.fields}
         if given["model"] is None or given.get("points_mm", ()) is None:
             raise InputError("the request needs a model, and tracking needs points")
 
         def job(engine: Reconstructor, send: Send) -> dict[str, float]:
-            send(answer(engine, **{name: own for name, own in given.items() if own is not None}))
+            send(
+                answer(
+                    engine, **{name: value for name, value in given.items() if value is not None}
+                )
+            )
             return {}
 
         return job
@@ -131,14 +147,17 @@ def _displacement(engine: Reconstructor, **given: Any) -> pb.SampleDisplacementR
 QUEUED = {
     "Reconstruct": Method(pb.ReconstructRequest, False, reconstruct),
     "ReconstructStream": Method(pb.ReconstructStreamRequest, True, reconstruct_stream),
-    "Mesh": Method(pb.MeshRequest, False, _of_a_model(_mesh)),
-    "Track": Method(pb.TrackRequest, False, _of_a_model(_track)),
-    "SampleDisplacement": Method(pb.SampleDisplacementRequest, False, _of_a_model(_displacement)),
+    "Mesh": Method(pb.MeshRequest, False, _model_receiver(_mesh)),
+    "Track": Method(pb.TrackRequest, False, _model_receiver(_track)),
+    "SampleDisplacement": Method(
+        pb.SampleDisplacementRequest, False, _model_receiver(_displacement)
+    ),
 }
 
 
 def description(engine: Reconstructor, server_limits: dict[str, int]) -> pb.DescribeResponse:
-    of_a_study = {
+    """The response to `Describe`: the release, the backend, the bundle and every limit."""
+    study_limits = {
         "phases": limits.MOST_PHASES,
         "points": limits.MOST_POINTS,
         "voxels": limits.MOST_VOXELS,
@@ -154,5 +173,5 @@ def description(engine: Reconstructor, server_limits: dict[str, int]) -> pb.Desc
         networks=engine.bundle.networks,
         graphs=engine.bundle.graphs,
         terms=engine.bundle.terms,
-        limits=of_a_study | server_limits,
+        limits=study_limits | server_limits,
     )

@@ -1,4 +1,4 @@
-"""Settings for a process that does nothing but serve. They would be rude in a host's own."""
+"""Process-wide settings for `myofield serve`. A library must not impose them on its host."""
 
 import ctypes
 import gc
@@ -6,18 +6,30 @@ import platform
 import sys
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
-SWITCH_SECONDS = 0.001
+"""The numbers of glibc's `mallopt` parameters."""
+MMAP_BYTES = 2**23
+"""An array of this size or more, such as a study's, goes back to the system when freed."""
+TRIM_BYTES = 2**26
+"""Free heap up to this size is kept for the next call's small arrays."""
+SWITCH_INTERVAL_S = 0.001
 """A health check needs the interpreter's lock several times, and each wait is this long."""
 
 
-def steady_the_heap() -> None:
-    """glibc gives each of the server's many threads a heap of its own, and they only ever grow."""
+def limit_heap_growth() -> None:
+    """Make all threads share one heap. glibc would give each its own, and those only grow."""
     if platform.libc_ver()[0] == "glibc":
-        for setting in ((M_ARENA_MAX, 1), (M_MMAP_THRESHOLD, 2**23), (M_TRIM_THRESHOLD, 2**26)):
+        for setting in (
+            (M_ARENA_MAX, 1),
+            (M_MMAP_THRESHOLD, MMAP_BYTES),
+            (M_TRIM_THRESHOLD, TRIM_BYTES),
+        ):
             ctypes.CDLL(None).mallopt(*setting)
 
 
-def stay_responsive() -> None:
-    """Once everything is imported. A full collection of that would stop every thread."""
+def shorten_thread_pauses() -> None:
+    """Keep health checks quick while a study runs. Call it once everything is imported.
+
+    Threads switch more often, and the garbage collector, which stops them all, skips the imports.
+    """
     gc.freeze()
-    sys.setswitchinterval(SWITCH_SECONDS)
+    sys.setswitchinterval(SWITCH_INTERVAL_S)

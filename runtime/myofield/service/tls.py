@@ -13,7 +13,13 @@ class Tls:
     """One side's own certificate and key, and the authority that the other side's must be from.
 
     A server with an `authority` requires certificates of its clients. A client without one trusts
-    the system's authorities.
+    the system's authorities. The files are read when a server or a client starts, which raises
+    `ServerError` if one cannot be read, or a certificate has no key.
+
+    Attributes:
+        certificate: The PEM file of this side's certificate.
+        key: The PEM file of that certificate's private key.
+        authority: The PEM file of the certificates that this side trusts.
     """
 
     certificate: str | Path | None = None
@@ -29,11 +35,13 @@ class Tls:
             raise ServerError(f"cannot read a TLS file: {error}") from error
 
     def for_server(self) -> grpc.ServerCredentials:
+        """Read the files as a server's credentials."""
         certificate, key, authority = self._read()
         if not (certificate and key) or authority == b"":
             raise ServerError("a server's TLS needs a certificate and a key, and no empty file")
         return grpc.ssl_server_credentials([(key, certificate)], authority, authority is not None)
 
     def for_client(self) -> grpc.ChannelCredentials:
+        """Read the files as a client's credentials."""
         certificate, key, authority = self._read()
         return grpc.ssl_channel_credentials(authority, key, certificate)

@@ -1,4 +1,4 @@
-"""A study to and from a request, whole or in parts."""
+"""Convert a study to a request and back, whole or in parts."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +10,7 @@ from myofield.v1 import reconstruction_pb2 as pb
 from myofield.wire.messages import fill, fill_fields, read_field
 
 PART_BYTES = 2**25
-"""A study of more than this is sent in parts."""
+"""A larger study is sent in parts of whole phases, so that neither side copies it all at once."""
 SETTINGS = (
     "labels",
     "ed_phase",
@@ -23,22 +23,23 @@ SETTINGS = (
 )
 
 
-def _sent(study: Study) -> list[Phase]:
-    """Without images that what was drawn replaces."""
+def _phases_to_send(study: Study) -> list[Phase]:
+    """A study's phases, less their images if it has contours or labels, which replace them."""
     if study.needs_segmenting:
         return [replace(phase, ct=phase.ct and phase.ct.as_stored()) for phase in study.phases]
     return [replace(phase, images=(), ct=None) for phase in study.phases]
 
 
 def study_bytes(study: Study) -> int:
-    return sum(phase.byte_count for phase in _sent(study))
+    """The size of the arrays that a request for this study carries."""
+    return sum(phase.byte_count for phase in _phases_to_send(study))
 
 
 def request_parts(study: Study, phases: int | None) -> Iterator[pb.ReconstructRequest]:
-    """As arrays, so that no DICOM header leaves the caller."""
+    """Split a study into requests of about `PART_BYTES`. They hold arrays, and no DICOM header."""
     part, size = pb.ReconstructRequest(phases=phases), 0
     fill_fields(part.study, {name: getattr(study, name) for name in SETTINGS})
-    for phase in _sent(study):
+    for phase in _phases_to_send(study):
         if size and size + phase.byte_count > PART_BYTES:
             yield part
             part, size = pb.ReconstructRequest(), 0
@@ -56,6 +57,7 @@ class Upload:
         self._instances: list[bytes] = []
 
     def add(self, part: pb.ReconstructRequest) -> None:
+        """Take the next part, or raise `InputError` if the study is then past a limit."""
         study = part.study
         check_size(
             phases=len(self._phases) + len(study.phases),
@@ -74,6 +76,7 @@ class Upload:
         check_size(phases=len(self.settings.study.cycle_fractions))
 
     def study(self) -> Study:
+        """Assemble the parts received into a study, decoding any DICOM among them."""
         stated = {name: read_field(self.settings.study, name) for name in SETTINGS}
         stated["cycle_fractions"] = stated["cycle_fractions"] or None
         if not self._instances:
