@@ -15,6 +15,7 @@ from myofield.bench.machine import describe_machine, peak_host_memory_mb
 from myofield.bench.studies import as_points
 from myofield.bench.timing import time_calls, time_command
 from myofield.demo import DEMO_STUDY
+from myofield.segment.images import phases_to_segment
 
 COMMANDS = 5
 POINTS = 5000
@@ -48,7 +49,7 @@ def main(
 ) -> None:
     study, backend = read_study(path), "cpu" if device == "cpu" else "auto"
     phases = len(study.phases)
-    if study.needs_segmenting:  # the baseline starts from contours, and here reading counts too
+    if phases_to_segment(study):  # the baseline starts from contours, and here reading counts too
         print_table("Interface", _interfaces(path, path, backend, calls))
         return
     rows = _interfaces(path, study, backend, calls)

@@ -14,6 +14,7 @@ from benchmarks import metrics
 from benchmarks.inputs import structure_set
 from myofield import InputError, read_study, write_reconstruction
 from myofield.bench.phantom import dicom_of
+from myofield.segment.images import phases_to_segment
 from myofield.v1 import reconstruction_pb2 as pb
 from myofield.v1 import reconstruction_pb2_grpc as rpc
 from myofield.wire.messages import read
@@ -83,7 +84,7 @@ def test_our_segmentations_read_back_as_the_same_heart(
 ):
     folder, expected = from_dicom
     study = read_study(results, *[folder] * with_images)
-    assert not study.needs_segmenting
+    assert not phases_to_segment(study)
     assert bool(study.source.frames) == with_images
     hearts.assert_like(reconstructor.reconstruct(study), expected, mm=0.5, share=0.04)
 
@@ -91,7 +92,7 @@ def test_our_segmentations_read_back_as_the_same_heart(
 def test_results_beside_their_images_are_not_taken_as_input(from_dicom, tmp_path):
     folder = shutil.copytree(from_dicom[0], tmp_path / "study")
     write_reconstruction(from_dicom[1], folder / "out")
-    assert read_study(folder).needs_segmenting
+    assert phases_to_segment(read_study(folder))
 
 
 @pytest.mark.filterwarnings("ignore:Invalid value")

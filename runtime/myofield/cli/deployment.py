@@ -14,6 +14,7 @@ from myofield.backends import BACKENDS
 from myofield.cli import options
 from myofield.errors import BackendError, InputError
 from myofield.service.limits import MOST_WAITING
+from myofield.system.folders import check_replaceable
 
 
 def serve(
@@ -42,7 +43,7 @@ def serve(
     from myofield.service.records import JsonLines
     from myofield.service.server import serving
 
-    process.steady_the_heap()
+    process.limit_heap_growth()
     (handler := logging.StreamHandler()).setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
@@ -51,11 +52,11 @@ def serve(
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    tls = options.tls_of(tls_cert, tls_key, tls_ca)
+    tls = options.tls_settings(tls_cert, tls_key, tls_ca)
     with serving(
         engine, listen, allow_remote=allow_remote, tls=tls, metrics=metrics, queue=queue
     ) as address:
-        process.stay_responsive()
+        process.shorten_thread_pauses()
         typer.echo(f"Listening on {address} with the {engine.backend.name} backend")
         while not stop.wait(0.1):  # Windows delivers no signal to an endless wait
             pass
@@ -69,7 +70,7 @@ def describe(
 ) -> None:
     """Print a server's bundle, backend and limits. It fails unless the server is ready."""
     with myofield.Client(
-        server, timeout_s=10, tls=options.tls_of(tls_cert, tls_key, tls_ca)
+        server, timeout_s=10, tls=options.tls_settings(tls_cert, tls_key, tls_ca)
     ) as client:
         typer.echo(json.dumps(client.describe(), indent=2, sort_keys=True))
 
@@ -93,14 +94,16 @@ def bench(
 ) -> None:
     """Measure latency, throughput and memory on every backend that runs here, or on a server."""
     from myofield.bench import Plan, Target, run_benchmark, write_benchmark
+    from myofield.bench.running import OUTPUT
     from myofield.bench.studies import SIZES
 
     options.check_server_options(
-        server, tls := options.tls_of(tls_cert, tls_key, tls_ca), bundle, backend, engines
+        server, tls := options.tls_settings(tls_cert, tls_key, tls_ca), bundle, backend, engines
     )
     asked = {size.strip() for size in sizes.split(",")}
     if not asked <= SIZES.keys():
         raise InputError(f"--sizes takes some of {','.join(SIZES)}, not '{sizes}'")
+    check_replaceable(output, OUTPUT)
     names = [backend or "auto"] if backend or server else BACKENDS
     plan = Plan(tuple(size for size in SIZES if size in asked), calls, clients)
     results = run_benchmark([Target(name, server, bundle, engines, tls) for name in names], plan)
