@@ -89,5 +89,7 @@ def write_and_summarise(result: myofield.Reconstruction, output: Path, **options
         else f", ESV {report.esv_ml:.1f} ml, EF {report.ef_percent:.1f} %"
     )
     typer.echo(f"EDV {report.edv_ml:.1f} ml{systole}, mass {report.mass_g:.1f} g. Wrote {output}")
+    if report.intervals:
+        typer.echo(report.intervals)
     for warning in report.warnings:
         typer.echo(f"warning: {warning}", err=True)

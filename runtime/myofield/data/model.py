@@ -10,6 +10,9 @@ from myofield.data.study import FARTHEST_MM, Subject
 from myofield.errors import InputError
 
 LARGEST_CODE = 1e3
+"""Fitted codes stay within about ten."""
+UNIT_RANGE_MM = (2, 200)
+"""Of ED-space's unit, which is about 40 mm in an adult."""
 
 
 @dataclass(frozen=True)
@@ -117,10 +120,7 @@ class HeartModel:
         _store(self, "shape_code", "f4", (1, np.size(self.shape_code)), -LARGEST_CODE, LARGEST_CODE)
         _store(self, "ed_to_patient", "f8", (4, 3), -FARTHEST_MM, FARTHEST_MM)
         sizes_mm = np.linalg.svd(self.ed_to_patient[:3], compute_uv=False)
-        if (
-            not 2 < sizes_mm.min() <= sizes_mm.max() < 200
-            or np.linalg.det(self.ed_to_patient[:3]) < 0
-        ):
+        if not UNIT_RANGE_MM[0] < sizes_mm.min() <= sizes_mm.max() < UNIT_RANGE_MM[1]:
             raise InputError("the model's pose is not that of a ventricle")
         if not np.isfinite(self.evidence.septum_mm or 0).all():
             raise InputError("the model's septum is not finite")

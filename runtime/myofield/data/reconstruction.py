@@ -54,6 +54,14 @@ class Intervals:
         for name, ends in vars(self).items():  # on the wire, None is an empty list
             object.__setattr__(self, name, tuple(ends) if ends else None)
 
+    def __str__(self) -> str:
+        names = (("EDV", "ml"), ("ESV", "ml"), ("EF", "%"), ("mass", "g"))
+        return "90 % intervals: " + ", ".join(
+            f"{name} {ends[0]:.0f} to {ends[1]:.0f} {unit}"
+            for (name, unit), ends in zip(names, vars(self).values(), strict=True)
+            if ends
+        )
+
 
 @dataclass(frozen=True)
 class Report:

@@ -47,12 +47,9 @@ class MotionBasis:
 
 
 def _mean_codes(priors: Priors, timing: Timing) -> Array:
-    """The mean sequence of Eq. 9, moved along its own path to this heart's contraction."""
-    mean, _ = priors.motion_at(timing.tau)
+    """The codes (T, Km) on the straight path from the mean ED to the mean ES."""
     (at_ed, at_es), _ = priors.motion_at(np.array([0, ES_TAU]))
-    path = at_es - at_ed
-    usual = (mean - at_ed) @ path / max(path @ path, 1e-12)
-    return mean + np.outer(timing.contraction - usual, path)
+    return at_ed + np.outer(timing.contraction, at_es - at_ed)
 
 
 def _curves(timing: Timing) -> tuple[Array, Array]:

@@ -24,7 +24,7 @@ class Rows:
     field: Array
     """(n, P, 3), one-hot."""
     hold: Array
-    """(n, P, S), one-hot, or zero for a point that cannot shift."""
+    """(n, P, S), the share that a point takes of each breath-hold's shift."""
     bias_mm: Array
     """(n, P, BIASES), by which each bias moves the surface there."""
     weight: Array
@@ -63,7 +63,10 @@ def pack(
         phases,
         scene.pose.patient_to_ed(seen.points_mm),
         field,
-        (seen.hold[..., None] == scene.holds.ids).astype(np.float32),
+        sum(
+            np.float32(0.5) * (own[..., None] == scene.holds.ids)
+            for own in (seen.hold, seen.other_hold)
+        ),
         bias_mm.reshape(*index.shape, BIASES),
         gain / seen.noise_mm**2,
         gain / seen.bound_noise_mm**2,

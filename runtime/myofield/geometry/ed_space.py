@@ -2,8 +2,8 @@
 
 In ED-space the end-diastolic ventricle stands on the z axis with its epicardial apex at `APEX_Z`,
 its base at `BASE_Z` and a widest epicardial radius of `RADIUS`. Length and width are scaled
-separately, so the networks never have to learn the largest mode of shape. The direction of x is
-arbitrary: training turns every heart about z at random.
+separately, so the networks never have to learn the largest mode of shape. In the shipped networks
+x points at the septum and y at the anterior wall.
 """
 
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Pose:
     origin_mm: Array
     """(3,)"""
     axes: Array
-    """(3, 3), a rotation whose rows are ED-space's x, y and z in patient coordinates."""
+    """(3, 3), orthonormal, whose rows are ED-space's x, y and z in patient coordinates."""
     unit_mm: Array
     """(3,), the length of one ED-space unit along each of those rows."""
 

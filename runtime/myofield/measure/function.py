@@ -7,7 +7,7 @@ from myofield.data.model import Cycle
 from myofield.data.reconstruction import Function
 from myofield.data.study import Subject
 
-HARMONICS = 4
+HARMONICS = 6
 """Enough for the atrial kick, and too few to follow a step where the base crosses a slice."""
 WIDEST_GAP = 0.105
 """Of the cycle, between observed phases: ten of them resolve those harmonics."""

@@ -17,7 +17,7 @@ LANDMARK_NOISE_MM = 0.4
 """Of a valve point. More than `INDEPENDENT_LANDMARKS` in one phase share that much trust."""
 INDEPENDENT_LANDMARKS = 6
 MIDDLE_NOISE_SHARE = 0.13
-MIDDLE_POWER = 1.0
+MIDDLE_POWER = 2.0
 BOUND_NOISE_MM = 0.5
 """By which the base may pass a slice that bounds it, in one direction and phase."""
 EMPTY_NOISE_MM = 0.55

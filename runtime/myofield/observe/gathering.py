@@ -52,9 +52,10 @@ def _cloud_observations(contours: Contours) -> Observations:
 
 def observe(contours: Contours, registration: Registration) -> Scene:
     """Turn the contours, the loose points and the ends of the stack into observations."""
-    sectors = sector_observations(contours, registration)
+    sectors, bridges = sector_observations(contours, registration)
     parts = [
         sectors,
+        bridges,
         _cloud_observations(contours),
         *base_observations(contours, registration),
         *empty_observations(contours, registration),

@@ -35,7 +35,9 @@ class Observations:
     """ENDO, EPI or BASE."""
     phase: Array
     hold: Array
-    """The breath-hold whose shift moves the point, or `NO_HOLD`."""
+    other_hold: Array
+    """The breath-holds whose mean shift moves the point: one twice, unless it lies between two
+    slices; or `NO_HOLD`."""
     noise_mm: Array
     """The spread of the distance about zero; infinite if only its bounds are known."""
     least_mm: Array
@@ -58,6 +60,7 @@ class Observations:
         structure: Array,
         phase: Array,
         hold: Array,
+        other_hold: Array | None = None,
         noise_mm: Array = np.inf,
         least_mm: Array = -np.inf,
         most_mm: Array = np.inf,
@@ -67,7 +70,8 @@ class Observations:
     ) -> "Observations":
         """Observations at points (..., 3). Every other argument is broadcast against those."""
         shape = points_mm.shape[:-1]
-        columns = (structure, phase, hold, noise_mm, least_mm, most_mm, bound_noise_mm)
+        other_hold = hold if other_hold is None else other_hold
+        columns = (structure, phase, hold, other_hold, noise_mm, least_mm, most_mm, bound_noise_mm)
         return cls(
             np.full(shape, kind.value).ravel(),
             points_mm.reshape(-1, 3),

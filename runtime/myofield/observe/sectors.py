@@ -13,6 +13,7 @@ from myofield.observe.accuracy import (
     holds,
     lasting,
 )
+from myofield.observe.bridges import bridge_observations
 from myofield.observe.observations import Kind, Observations
 from myofield.register import Registration
 
@@ -64,8 +65,8 @@ def _contour_of(contours: Contours, kept: Array) -> Array:
     return np.ravel_multi_index(owners, contours.rings.drawn.shape)
 
 
-def sector_observations(contours: Contours, registration: Registration) -> Observations:
-    """The mean point of each sector of each contour."""
+def sector_observations(contours: Contours, registration: Registration) -> list[Observations]:
+    """The mean point of each sector of each contour, and the bridges between those."""
     rings, stack = contours.rings, registration.stack
     kept = on_surfaces(contours, registration)
     position, contour = contours.position[kept], _contour_of(contours, kept)
@@ -96,10 +97,18 @@ def sector_observations(contours: Contours, registration: Registration) -> Obser
     weight *= np.clip(np.abs(mean) / FULL_WEIGHT_RADIUS_MM, 0.25, 1)
     weight *= np.where(lengthwise, 1, min(1, stack.spacing_mm / INDEPENDENT_SPACING_MM))[contour]
     level = np.rint((stack.height_mm - stack.height_mm[stack.order[0]]) / stack.spacing_mm)
-    step = np.argsort(np.argsort(registration.timing.tau))
+    step = registration.timing.steps
     rank = sector + ((level * contours.short_axis).astype(int)[plane] + step[phase])[contour]
-    position = centre[contour] + mean * start[contour]
-    return _observations(contours, registration, contour, position, weight, rank)
+    table = np.full(count, np.nan, complex)
+    table[cells] = mean * start[contour]
+    return [
+        _observations(
+            contours, registration, contour, centre[contour] + table[cells], weight, rank
+        ),
+        bridge_observations(
+            contours, registration, table.reshape(*rings.drawn.shape, -1)[..., :SECTORS]
+        ),
+    ]
 
 
 def contour_sample(contours: Contours, registration: Registration, per_phase: int) -> Observations:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import fields
 from pathlib import Path
 
-from myofield.data.reconstruction import Function, Report
+from myofield.data.reconstruction import Function, Intervals, Report
 from myofield.errors import InputError, MyofieldError
 from myofield.pipeline.cohort_table import CohortTable, Row
 from myofield.pipeline.engine import Engine
@@ -17,10 +17,12 @@ from myofield.system.checksums import sha256
 
 NUMBERS = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "contour_distance_mm")
 STRAINS = ("circumferential_percent", "longitudinal_percent", "radial_percent")
+ENDS = ("low", "high")
 COLUMNS = [
     *("study", "status", *NUMBERS, "thickness_mm", *STRAINS),
     *(field.name for field in fields(Function)),
     *("message", "bundle", "fingerprint"),
+    *(f"{field.name}_{end}" for field in fields(Intervals) for end in ENDS),
 ]
 """New ones go last, since programs may read the others by position."""
 DONE = ("ok", "refused")
@@ -69,6 +71,8 @@ def _measures(report: Report) -> Row:
     numbers = {name: getattr(report, name) for name in NUMBERS} | vars(report.function)
     numbers["thickness_mm"] = wall.thickness_mm[report.ed_phase]
     numbers |= {name: curve[report.es_phase] for name in STRAINS if (curve := getattr(wall, name))}
+    for name, ends in vars(report.intervals).items():
+        numbers |= {f"{name}_{end}": value for end, value in zip(ENDS, ends or (), strict=False)}
     rounded: Row = {name: value and round(value, 3) for name, value in numbers.items()}
     return rounded | {"status": "ok", "message": " ".join(report.warnings), "bundle": report.bundle}
 

@@ -1,6 +1,6 @@
 """Place the contours in ED-space and in the cycle, from their geometry alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -84,9 +84,11 @@ def _ed_pose(
     toward_x = np.array([stack.across.real, stack.across.imag]) @ contours.axes[outermost[0]]
     if side.septum_mm is not None:
         toward_x = side.septum_mm - (apex_mm + base_mm) / 2
-    return Pose.from_landmarks(
+    pose = Pose.from_landmarks(
         apex_mm=apex_mm, base_mm=base_mm, radius_mm=radius_mm, toward_x=toward_x
     )
+    # The networks know ventricles as they lie in a patient, so a mirror image is turned back.
+    return replace(pose, axes=pose.axes * [[1], [-1], [1]]) if side.mirrored else pose
 
 
 def register(study: Study, contours: Contours, septum_mm: Array | None = None) -> Registration:

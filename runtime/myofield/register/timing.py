@@ -12,8 +12,12 @@ from myofield.geometry.cycle import usual_es_fraction
 from myofield.geometry.ed_space import ENDO, phase_indicator
 from myofield.register.stack import Stack
 
-ALTERNATIONS = 4
-"""Of the fit of one curve to all slices' radii. It has settled after three."""
+ALTERNATIONS = 6
+"""Of the fit of one curve to all slices' radii, which is enough for it to settle."""
+AMPLITUDE_RANGE = (0.2, 1.5)
+"""Of one slice against the rest. More is the base passing through it, and not contraction."""
+STRAY_RADIUS_MM = 0.7
+"""A ring this far from the curve has lost half its weight."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,11 @@ class Timing:
     """(T,), as fractions of the cycle. For ED and ES alone they are the usual ones."""
     contraction: Array
     """(T,), 0 at ED and 1 at ES."""
+
+    @property
+    def steps(self) -> Array:
+        """(T,), how many phases after ED each one is."""
+        return np.argsort(np.argsort(self.tau))
 
 
 def _observed(contours: Contours, stack: Stack) -> Array:
@@ -53,17 +62,19 @@ def narrowing_mm(radii_mm: Array, weights: Array) -> Array:
         total = np.maximum(weights.sum(axis=axis, keepdims=True), 1e-12)
         return (values * weights).sum(axis=axis, keepdims=True) / total
 
-    curve, amplitude = np.zeros((len(radii_mm), 1)), np.ones((1, radii_mm.shape[1]))
+    curve, amplitude, trust = np.zeros((len(radii_mm), 1)), np.ones((1, radii_mm.shape[1])), weights
     for _ in range(ALTERNATIONS):
-        rest_mm = mean(radii_mm + amplitude * curve, weights, 0)
-        curve = mean((rest_mm - radii_mm) / amplitude, weights * amplitude**2, 1)
-        centred = curve - mean(curve, weights, 0)
+        rest_mm = mean(radii_mm + amplitude * curve, trust, 0)
+        curve = mean((rest_mm - radii_mm) / amplitude, trust * amplitude**2, 1)
+        centred = curve - mean(curve, trust, 0)
         # Drawn towards 1, so that a slice seen in few phases keeps a sensible amplitude.
         spread = 0.1 * curve.var() + 1e-12
-        slope = (mean(-radii_mm * centred, weights, 0) + spread) / (
-            mean(centred**2, weights, 0) + spread
+        slope = (mean(-radii_mm * centred, trust, 0) + spread) / (
+            mean(centred**2, trust, 0) + spread
         )
-        amplitude = np.maximum(slope, 0.2)
+        amplitude = slope.clip(*AMPLITUDE_RANGE)
+        left_mm = radii_mm - mean(radii_mm, trust, 0) + amplitude * centred
+        trust = weights / (1 + (left_mm / STRAY_RADIUS_MM) ** 2)
     return curve[:, 0]
 
 

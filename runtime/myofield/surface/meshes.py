@@ -42,4 +42,6 @@ def build_meshes(backend: Backend, wall: Wall, ed_to_patient: Array, cycle: Cycl
         backend.to_host, (vertices_mm, wall.faces, wall.face_surfaces)
     )
     _check_sphere(faces, vertices_mm.shape[1])
+    if np.linalg.det(ed_to_patient[:3]) < 0:  # a mirror turns the faces inside out
+        faces = faces[:, ::-1]
     return Meshes(vertices_mm, faces, surfaces, coordinates)

@@ -15,9 +15,11 @@ from myofield_training.walls import AZIMUTH, COLUMNS, turned
 
 OUTFLOW_DEGREES = (5, 45)
 """From the middle of the septum towards the anterior wall."""
-MIRRORED_SHARE = 0.15
-"""Some files do not say how the patient lay, and hold a mirror image."""
-RANDOM_BEND_KEPT = 0.6
+USUAL_BEND = np.array([0, 0, 0.032 - 0.068j, 0.018 + 0.024j])
+"""Legendre terms of the centre line, as x + iy: the middle bows laterally and anteriorly."""
+USUAL_OVAL = -0.018 + 0.018j
+"""The second harmonic of a middle ring, which is longest from anterior to inferior."""
+RANDOM_BEND_KEPT = 0.35
 """Real centre lines differ from the usual bend by less than they differ from a straight line."""
 ROOFED_SHARE = 0.5
 """CT shows the wall turn in to the valves. Contours on MR usually stop below that."""
@@ -50,15 +52,14 @@ def _facing_septum(anatomy: Anatomy, outflow: float) -> Anatomy:
 
 def oriented(rng: np.random.Generator, anatomy: Anatomy) -> Anatomy:
     """The ventricle with a flat septum, a bend away from it, and an outflow tract beside it."""
-    anterior = -1 if rng.random() < MIRRORED_SHARE else 1
-    outflow = anterior * np.radians(rng.uniform(*OUTFLOW_DEGREES))
+    outflow = np.radians(rng.uniform(*OUTFLOW_DEGREES))
     anatomy = _facing_septum(anatomy, outflow)
     height, radius_mm = anatomy.height[:, None], anatomy.radius_mm
     # One strength for all, so that the rings' shapes tell the fit how much of a bend to expect.
-    strength = rng.uniform(0.2, 1.7)
+    strength = rng.uniform(0.55, 1.4)
 
     def amount(usual: float) -> float:
-        return usual * strength * rng.uniform(0.5, 1.5)
+        return usual * strength * rng.uniform(0.6, 1.4)
 
     across = anatomy.wall_mm[..., :2] @ np.array([1, 1j])
     centres = across[EPI].mean(axis=1, keepdims=True)
@@ -69,11 +70,17 @@ def oriented(rng: np.random.Generator, anatomy: Anatomy) -> Anatomy:
     # The septum is flat and a little thick, and gives way to the thin, flaring outflow tract.
     flat = amount(0.105) * _around(0, 35) * _along(anatomy, rng.uniform(0.5, 0.68), 0.27)
     flare = amount(0.11) * tract * _along(anatomy, 1, rng.uniform(0.14, 0.24))
-    bulge = amount(0.17) * _around(outflow / 2, 45) * _along(anatomy, 0.65, 0.15)
+    oval = amount(1) * (USUAL_OVAL * np.exp(-2j * AZIMUTH)).real * _along(anatomy, 0.5, 0.35)
+    bulge = amount(0.32) * (_around(0, 55) - 0.4) * _along(anatomy, 0.63, 0.14)
+    bulge += (
+        amount(0.15)
+        * np.sin(AZIMUTH)
+        * (_along(anatomy, 0.1, 0.1) - _along(anatomy, 0.5, 0.14) / 2)
+    )
     thinning = min(amount(0.3), 0.6) * tract * _along(anatomy, 0.95, 0.16)
     room = 0.4 * np.abs(spokes[ENDO]) / np.maximum(np.abs(spokes[EPI] - spokes[ENDO]), 1e-6)
     spokes[ENDO] += (thinning - np.minimum(bulge, room)) * (spokes[EPI] - spokes[ENDO])
-    spokes *= 1 - flat + flare
+    spokes *= 1 - flat + flare + oval
 
     if rng.random() < ROOFED_SHARE:
         roof = _along(anatomy, 1.04, rng.uniform(0.1, 0.18)) * (1 - 0.85 * tract)
@@ -82,11 +89,11 @@ def oriented(rng: np.random.Generator, anatomy: Anatomy) -> Anatomy:
         if anatomy.diagnosis != "apical hypertrophy":  # CT also shows the apex as a thin point
             z[ENDO] += rng.uniform(0, 0.55) * _along(anatomy, 0, 0.2) * (z[EPI] - z[ENDO])
 
-    # The middle bows out towards the lateral wall. The rim is high beside the aortic valve, and
-    # low beneath it.
-    bow = np.polynomial.legendre.legval(2 * height - 1, [0, 0, amount(0.047), amount(0.01)])
+    terms = amount(1) * USUAL_BEND.real + 1j * amount(1) * USUAL_BEND.imag
+    bow = np.polynomial.legendre.legval(2 * height - 1, terms)
     centres = straight + RANDOM_BEND_KEPT * (centres - straight) + radius_mm * bow
-    rim = amount(0.06) * np.cos(AZIMUTH - outflow - anterior * 0.6)
+    # The rim is high beside the aortic valve, and low beneath it.
+    rim = amount(0.06) * np.cos(AZIMUTH - outflow - 0.6)
     rim -= rng.uniform(0, 0.25) * _around(outflow, 30)
     z += radius_mm * height**4 * (rim - rim.mean())
 

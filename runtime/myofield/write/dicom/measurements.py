@@ -32,8 +32,8 @@ def _group(report: Report) -> sr.MeasurementsAndQualitativeEvaluations:
             if value is not None
         ],
     )
-    for warning in report.warnings:
-        group[0].ContentSequence.append(sr.TextContentItem(codes.DCM.Comment, warning, "CONTAINS"))
+    for comment in (*report.warnings, *map(str, filter(None, [report.intervals]))):
+        group[0].ContentSequence.append(sr.TextContentItem(codes.DCM.Comment, comment, "CONTAINS"))
     return group
 
 

@@ -1,0 +1,55 @@
+"""Weak observations across wide gaps in the stack, between the rings on either side.
+
+The networks hold detail down to about two slices. Left free in a wider gap, they buy a closer fit
+to its neighbours with a bulge in between.
+"""
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.contours import Contours
+from myofield.geometry.ed_space import ENDO
+from myofield.observe.accuracy import bias_mm, holds, lasting
+from myofield.observe.observations import Kind, Observations
+from myofield.register import Registration
+
+WIDE_GAP_MM = 12.5
+"""Or one and a half spacings, if that is less: a gap is a missing slice or a sparse stack."""
+BRIDGE_NOISE_MM = 0.4
+SEMI_AXIS = 1.2
+"""Of the ellipsoid that a ventricle is cut from, in ED-space units along the axis."""
+
+
+def bridge_observations(
+    contours: Contours, registration: Registration, offsets: Array
+) -> Observations:
+    """From each ring's sectors `offsets` (T, S, 2, sectors): complex, from its centre, or NaN."""
+    rings, stack, order = contours.rings, registration.stack, registration.stack.order
+    whole = (rings.closed & (stack.ringed | ~rings.drawn[..., ENDO])[..., None])[:, order]
+    phase, surface, level = np.nonzero((whole & ~registration.lengthwise[:, None, None]).mT)
+    gaps_mm = np.diff(stack.height_mm[order[level]])
+    same = (np.diff(phase) == 0) & (np.diff(surface) == 0)
+    wide = np.flatnonzero(same & (gaps_mm > min(WIDE_GAP_MM, 1.5 * stack.spacing_mm)))
+    phase, surface, planes = phase[wide], surface[wide], order[level[[wide, wide + 1]]]
+
+    # Along an ellipsoid the squared radius is a parabola, which the chord falls short of.
+    widest_mm = (rings.radius_mm[:, order] * whole).max(axis=1)[phase, surface]
+    sag_mm = widest_mm * gaps_mm[wide] / (2 * SEMI_AXIS * registration.pose.unit_mm[2])
+    sides = offsets[phase, planes, surface]
+    radius_mm = np.sqrt(np.square(np.abs(sides)).mean(axis=0) + sag_mm[:, None] ** 2)
+    outline = radius_mm * np.exp(1j * np.angle(sides.sum(axis=0)))
+    outline = outline + rings.centre[phase, planes, surface][..., None]
+    growth = lasting(contours, registration.timing.observed)[phase, planes].max(axis=0)
+    hold = holds(contours)[planes]
+    bridges = Observations.of(
+        Kind.SURFACE,
+        contours.to_patient(outline, planes[..., None]).mean(axis=0),
+        structure=surface[:, None],
+        phase=phase[:, None],
+        hold=hold[0, :, None],
+        other_hold=hold[1, :, None],
+        noise_mm=BRIDGE_NOISE_MM * growth[:, None],
+        bias_mm=bias_mm(contours.tracing.source[phase, planes[0]], surface)[:, None],
+        rank=np.arange(offsets.shape[-1]) + registration.timing.steps[phase, None],
+    )
+    return bridges.take(np.flatnonzero(np.isfinite(radius_mm)))
