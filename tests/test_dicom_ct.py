@@ -23,6 +23,13 @@ def assert_is_the_ramp(phase):
     np.testing.assert_allclose(phase.ct.voxel_to_patient, MATRIX, atol=1e-6)
 
 
+def noisier(datasets, **attributes):
+    made = copies(datasets, **attributes)
+    for dataset in made:
+        set_pixels(dataset, dataset.pixel_array + 1)
+    return made
+
+
 def rescaled(datasets):
     made = copies(datasets, RescaleSlope=0.5, RescaleIntercept=0)
     for dataset in made:
@@ -36,6 +43,8 @@ def rescaled(datasets):
         lambda d: d[::-1],
         lambda d: d[:7] + d[8:],
         rescaled,
+        lambda d: d + copies(d),
+        lambda d: d + copies(d[4:6], SeriesInstanceUID=d[0].SeriesInstanceUID),
         lambda d: [enhanced(copies(d, TriggerTime=0))],
         lambda d: d + copies(d[:1], ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"]),
         lambda d: d + copies(d[3:4] * 15),
@@ -50,6 +59,8 @@ def rescaled(datasets):
         "reversed",
         "missing slice",
         "rescaled",
+        "exported twice",
+        "two images twice",
         "enhanced",
         "localiser",
         "bolus tracker",
@@ -76,6 +87,8 @@ def test_a_tilted_gantry_shears_the_grid(tmp_path):
         lambda p: {"NominalPercentageOfCardiacPhase": p, "SeriesInstanceUID": "1.2"},
         lambda p: {"ImageComments": f"61bpm, {p} %, 125ms", "SeriesInstanceUID": "1.2"},
         lambda p: {"SeriesDescription": f"CorCTA 0.75 {p}%"},
+        lambda p: {"SeriesDescription": f"Cardiac {p}% ASiR-V 50%"},
+        lambda p: {"ScanOptions": [f"TP{p}PC0965", "RSER000001"], "SeriesInstanceUID": "1.2"},
     ],
 )
 def test_phases_are_sorted_and_timed(datasets, tmp_path, mark):
@@ -90,8 +103,8 @@ def test_phases_are_sorted_and_timed(datasets, tmp_path, mark):
     ("change", "cause"),
     [
         (lambda d: d[:7] + d[10:], "a gap of 10.0 mm"),
-        (lambda d: d + copies(d), "equally fit"),
-        (lambda d: d + copies(d, SeriesInstanceUID=d[0].SeriesInstanceUID), "no cardiac phase"),
+        (lambda d: d + noisier(d, SeriesNumber=7), r"equally fit \(numbers 1, 7\)"),
+        (lambda d: d + noisier(d, SeriesInstanceUID=d[0].SeriesInstanceUID), "no cardiac phase"),
         (lambda d: d[:3], "no CT volume"),
         (lambda d: copies(d, Rows=60000, Columns=60000), "the limit is"),
     ],
@@ -115,6 +128,31 @@ def test_phases_that_hold_no_whole_beat_give_one(datasets, tmp_path, marks):
     assert (
         sum("systole and diastole" in own.reason for own in study.source.series) == len(marks) - 1
     )
+
+
+@pytest.mark.parametrize(
+    ("marks", "fractions"),
+    [
+        ([{"ScanOptions": "TP40PC0965"}], (0.4,)),
+        ([{"NominalPercentageOfCardiacPhase": 100}], (0,)),
+        ([{"TriggerTime": 300, "HeartRate": 80}], (0.4,)),
+        ([{"SeriesDescription": f"{p} %"} for p in (35, 45)], (0.45,)),
+        ([{"SeriesDescription": f"ASIR {p}%"} for p in (0, 40)], None),
+        ([{}], None),
+    ],
+)
+def test_one_phase_keeps_its_place_in_the_cycle(datasets, tmp_path, marks, fractions):
+    study = read_study(saved([d for mark in marks for d in copies(datasets, **mark)], tmp_path))
+    assert len(study.phases) == 1
+    assert study.cycle_fractions == pytest.approx(fractions)
+
+
+def test_a_lost_intercept_is_restored(tmp_path):
+    scan = read_study(DEMO_CT).phases[0].ct
+    scan = Image(scan.pixels[::2, ::2].clip(-1024), MATRIX)
+    study = read_study(saved(copies(dicom_of_ct(scan), RescaleIntercept=0), tmp_path))
+    assert np.array_equal(study.phases[0].ct.pixels, scan.pixels)
+    assert "plus 1024" in study.notes[0]
 
 
 def test_results_join_the_ct_study(reconstructor, tmp_path):

@@ -125,6 +125,11 @@ def implicit_value_representations(datasets):
     return datasets
 
 
+def deflated(datasets):
+    datasets[0].file_meta.TransferSyntaxUID = DeflatedExplicitVRLittleEndian
+    return datasets
+
+
 def one_enhanced_file(datasets):
     return [enhanced(datasets[::-1])]
 
@@ -148,6 +153,7 @@ def enhanced_and_split(datasets):
         mixed_matrix_sizes,
         rescaled_and_inverted,
         implicit_value_representations,
+        deflated,
         one_enhanced_file,
         enhanced_and_split,
     ],
@@ -210,24 +216,17 @@ def test_a_missing_image_is_bridged_in_time(small, tmp_path, missing):
     assert_is(study, [(small + small)[t] for t in kept])
 
 
-def deflated(datasets):
-    datasets[0].file_meta.TransferSyntaxUID = DeflatedExplicitVRLittleEndian
-    return datasets
-
-
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda d: d + copies(d[:1], PatientID="other"), "2 patients: 'phantom' in .*'other' in"),
+        (lambda d: d + copies(d[:1], PatientID="other"), r"2 patients, one with .*0\.dcm and"),
         (lambda d: d + copies(d[:1], StudyInstanceUID=generate_uid()), "2 studies"),
         (lambda d: d[4:] + copies(d[:4], FrameOfReferenceUID="1.2"), "2 frames of reference"),
-        (lambda d: d[:8], "no stack of at least 3"),
-        (lambda d: d[::PHASES], "no stack of at least 3"),
-        (lambda d: copies(d, Modality="US"), "no stack of at least 3"),
+        (lambda d: d[:8], "no stack of at least 3.*2 slices in all"),
+        (lambda d: copies(d, Modality="US"), "no MR or CT image"),
         (lambda d: copies(d, PixelSpacing=[0, 0]), "spacing is impossible"),
         (lambda d: copies(d, Rows=60000, Columns=60000), "the limit is"),
         (lambda d: copies(d, Rows=500), r"cannot read .*\.dcm"),
-        (deflated, "deflated"),
     ],
 )
 def test_what_is_ambiguous_or_unusable_is_refused(datasets, tmp_path, change, cause):

@@ -9,7 +9,7 @@ from rich.progress import track
 
 from myofield.arrays import Array
 from myofield.errors import InputError
-from myofield.read.files import natural_order
+from myofield.read import natural_order
 from myofield.write.formats import write_ply
 from myofield_training.remesh import find_opening, walls_from_mesh
 from myofield_training.walls import closed_mesh

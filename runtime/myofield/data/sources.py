@@ -33,13 +33,17 @@ class Frame:
 
     @property
     def key(self) -> tuple[str, int]:
+        """The instance's UID and the frame's number, by which other objects refer to it."""
         return self.dataset.SOPInstanceUID, self.number or 1
 
 
 @dataclass(frozen=True, eq=False)
 class DicomSource:
+    """The DICOM that a study was read from."""
+
     instances: tuple[Any, ...]
     """Those that the study was read from, as pydicom data sets."""
     frames: tuple[tuple[Frame, ...], ...]
     """Each phase's short-axis images. There are none if a segmentation came without them."""
     series: tuple[Series, ...]
+    """Every series of the input, used or not."""

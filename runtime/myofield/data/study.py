@@ -250,6 +250,8 @@ class Study:
     subject: Subject = Subject()
     unoriented: bool = False
     """Whether the coordinates may be a mirror image of the patient. Set by the NIfTI reader."""
+    notes: tuple[str, ...] = ()
+    """Sentences that name input that was not used, or how it was taken. Set by the readers."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "phases", tuple(self.phases))

@@ -1,79 +1,101 @@
-"""Files to a `Study`."""
+"""Files and folders to a `Study`."""
 
 import os
-import re
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from myofield.data.limits import check_size
 from myofield.data.study import Labels, Plane, Study, Subject
 from myofield.errors import InputError
-from myofield.read.guide_points import is_guide_points, read_guide_points
-from myofield.read.nifti import read_nifti
+from myofield.read.archives import unpack
+from myofield.read.folders import Choice, choose_files
+from myofield.read.guide_points import read_guide_points
+from myofield.read.kinds import DICOM_RESULTS, Kind, kind_of
+from myofield.read.pairing import with_images, with_points
 from myofield.read.points import read_points
+from myofield.read.volumes import read_volume_parts
 
-DICOM_RESULTS = "dicom-results"
-"""The folder that we write them to. They would replace the images that they came from."""
-
-Reader = Callable[[list[Path]], Study]
-
-
-def _reader(file: Path) -> Reader | None:
-    name = file.name.lower()
-    if name.endswith((".nii", ".nii.gz")):
-        return read_nifti
-    if name.endswith((".obj", ".ply")):
-        return read_points
-    return read_guide_points if name.endswith(".txt") and is_guide_points(file) else None
-
-
-def natural_order(path: Path) -> list[int | str]:
-    """A sort key under which `2.obj` comes before `10.obj`."""
-    parts = re.split(r"([0-9]+)", path.name.lower())
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
-
-
-def _is_dicom(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return file.suffix.lower() == ".dcm" or stream.read(132)[128:] == b"DICM"
-
-
-def _dicom_files(folder: Path) -> list[Path]:
-    """In the folder and below it, but for hidden files and our own results."""
-    files: list[Path] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name[0] != "." and name != DICOM_RESULTS)
-        shown = (Path(parent, name) for name in names if name[0] != ".")
-        files += sorted((f for f in shown if f.is_file() and _is_dicom(f)), key=natural_order)
-        check_size(instances=len(files))
-    return files
+AnyPath = str | os.PathLike[str]
 
 
 def could_be_a_study(path: Path) -> bool:
-    """A folder, or a file that can hold a whole study."""
+    """Whether a path is a folder, or a file of a kind that can hold a whole study."""
     try:
-        return path.name[0] != "." and (path.is_dir() or bool(_reader(path)) or _is_dicom(path))
+        return path.name[0] != "." and (path.is_dir() or bool(kind_of(path)))
     except OSError:
         return True  # reading it will say why it cannot be read
 
 
-def _files(path: Path) -> list[Path]:
+def _paths(given: Sequence[object]) -> Iterator[Path]:
+    for item in given:
+        if isinstance(item, str | os.PathLike):
+            yield Path(item)
+        elif isinstance(item, list | tuple):
+            yield from _paths(item)
+        else:
+            raise InputError(f"a study is read from paths, not from {type(item).__name__}")
+
+
+@contextmanager
+def _unpacked(archive: Path) -> Iterator[Path]:
+    """A ZIP's content in a private folder. Errors within the block name the ZIP in its place."""
+    with tempfile.TemporaryDirectory(prefix="myofield-") as scratch:
+        try:
+            yield unpack(archive, Path(scratch))
+        except InputError as error:
+            raise type(error)(str(error).replace(scratch, str(archive))) from None
+
+
+def _choice(path: Path, archives: ExitStack | None) -> Choice:
+    """The files to read for one path. A ZIP stays unpacked until `archives` closes."""
     if path.is_dir():
-        entries = (e for e in path.iterdir() if e.is_file() and not e.name.startswith("."))
-        files = sorted(filter(_reader, entries), key=natural_order) or _dicom_files(path)
+        choice = choose_files(path)
     elif path.name.upper() == "DICOMDIR" and path.is_file():
-        files = _dicom_files(path.parent)
+        choice = choose_files(path.parent, dicom_only=True)
     elif path.is_file():
-        files = [path] if _reader(path) or _is_dicom(path) else []
+        choice = Choice([(path, kind)] if (kind := kind_of(path)) else [], [])
     else:
         raise InputError(f"{path} does not exist")
-    if not files:
-        raise InputError(f"{path} holds no DICOM, NIfTI, OBJ or PLY points, or biv-me guide points")
-    return files
+    if not choice.files:
+        raise InputError(
+            f"{path} holds no DICOM, NIfTI, NRRD or MetaImage, OBJ or PLY points, or biv-me guide "
+            "points" + "".join(f". {note[:-1]}" for note in choice.notes)
+        )
+    file, kind = choice.files[0]
+    if kind is not Kind.ZIP:
+        return choice
+    if archives is None:
+        raise InputError(f"{file} is a ZIP within a ZIP: unpack it first")
+    inner = _choice(archives.enter_context(_unpacked(file)), None)
+    return Choice(inner.files, choice.notes + inner.notes)
+
+
+def _read(files: list[tuple[Path, Kind]], *, use_results: bool) -> Study:
+    def of(*kinds: Kind) -> list[Path]:
+        return [file for file, kind in files if kind in kinds]
+
+    dicom, volumes = of(Kind.DICOM), of(Kind.NIFTI, Kind.ITK)
+    meshes, tables = of(Kind.POINTS), of(Kind.GUIDE_POINTS)
+    for first, second in ((dicom, volumes + meshes + tables), (meshes, tables)):
+        if first and second:
+            raise InputError(f"the input mixes kinds of file: {first[0].name}, {second[0].name}")
+    if dicom:
+        from myofield.read.dicom import read_dicom  # pydicom is slow to import
+
+        return read_dicom(dicom, use_results=use_results)
+    check_size(phases=max(len(volumes), len(meshes), len(tables)))
+    drawn, images = read_volume_parts(volumes)
+    if meshes or tables:
+        points = read_points(meshes) if meshes else read_guide_points(tables)
+        drawn = with_points(drawn, points) if drawn else points
+    return with_images(drawn, images)
 
 
 def read_study(
-    *paths: str | os.PathLike[str],
+    *paths: AnyPath | Sequence[AnyPath],
     labels: Labels | None = None,
     ed_phase: int | None = None,
     es_phase: int | None = None,
@@ -82,29 +104,22 @@ def read_study(
     cycle_fractions: Sequence[float] | None = None,
     subject: Subject | None = None,
 ) -> Study:
-    """Read files, or folders of them, as the phases of one study, in the order given.
+    """Read files, folders or ZIPs as the phases of one study, in the order given.
 
-    A folder's files are taken in natural order, and files of no known kind in it are passed over.
-    DICOM is sorted by its headers, and is also found in a folder's folders. What is stated
-    here replaces what the files say.
+    `paths` may also be lists of paths. A folder's files are taken in natural order. DICOM is
+    sorted by its headers, and is also found in a folder's folders. The keywords are the fields of
+    `Study`, and replace what the files say.
+
+    Returns the study, whose `notes` name input that was not used. Raises `InputError` for input
+    that is missing, damaged, ambiguous or past a limit.
     """
-    files = [file for path in paths for file in _files(Path(path))]
-    if not files:
-        raise InputError("no input was given")
-    kinds = {_reader(file): file for file in files}
-    if len(kinds) > 1:
-        raise InputError(
-            f"the input mixes kinds of file: {', '.join(f.name for f in kinds.values())}"
-        )
-    (reader,) = kinds
-    if reader:
-        check_size(phases=len(files))
-        study = reader(files)
-    else:
-        from myofield.read.dicom import read_dicom  # pydicom is slow to import
-
-        study = read_dicom(files)
-    return study.stating(
+    given = list(_paths(paths))
+    use_results = any(DICOM_RESULTS in (path.name, path.parent.name) for path in given)
+    with ExitStack() as archives:
+        choices = [_choice(path, archives) for path in given]
+        study = _read([file for own in choices for file in own.files], use_results=use_results)
+    notes = (*(note for choice in choices for note in choice.notes), *study.notes)
+    return replace(study, notes=notes).stating(
         labels=labels,
         ed_phase=ed_phase,
         es_phase=es_phase,

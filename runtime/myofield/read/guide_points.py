@@ -1,7 +1,11 @@
 """Guide points of the biv-me pipeline: rows of x, y, z, contour type, slice, weight and frame."""
 
+import csv
+import math
 import re
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +14,7 @@ from myofield.data.limits import check_size
 from myofield.data.study import Phase, PointKind, PointSet, Study
 from myofield.errors import InputError
 from myofield.geometry.slices import BEYOND_SEPTUM_MM
+from myofield.read.pairing import Part
 from myofield.read.points import check_file_size
 
 KINDS = {
@@ -26,47 +31,95 @@ KINDS = {
 SEPTUM = "SAX_RV_SEPTUM"
 COLUMNS = "x, y, z, contour type, slice, weight and frame"
 _HEADER = re.compile(r"x y z (contour.)?\S+ \S+( id)? weight ")
-_ROW = re.compile(rb"(SAX|LAX)_[LR]V_")
+_NAMES = ("x", "y", "z", ".*(type|label)", "slice.*|frame.?id", "weight", "(time.?)?frame|time")
+"""Of the columns in a header. biv-me calls the slice `frameID` in some files."""
+_TYPE = re.compile("|".join(KINDS), re.IGNORECASE)
+_ANY_LEFT_TYPE = re.compile(r"[LS]AX.LV\w*", re.IGNORECASE)
+_SEPARATORS = (",", ";", "|")
 
 
-def is_guide_points(file: Path) -> bool:
-    """By name, so that a damaged phase is an error and not a gap; else by content."""
-    with file.open("rb") as stream:
-        return file.name.lower().startswith("gpfile") or bool(_ROW.search(stream.read(8192)))
+class _Layout(NamedTuple):
+    """Of a table whose header names the columns in another order."""
+
+    separator: str
+    places: list[int]
 
 
-def _is_another_header(line: str) -> bool:
-    names = line.lower().replace('"', " ").lstrip("# ").split()
-    return {"x", "y", "z", "weight"} <= set(names) and not _HEADER.match(" ".join(names))
+def _split(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def _layout(line: str) -> _Layout | None:
+    """Where a header puts the columns; None if the line is no header, or has the usual order."""
+    words = re.sub(r'[",;|]', " ", line.lower()).lstrip("# ").split()
+    if not {"x", "y", "z", "weight"} <= set(words) or _HEADER.match(" ".join(words)):
+        return None
+    separator = max(("\t", *_SEPARATORS), key=line.count)
+    cells = _split(line.lower().lstrip("# "), separator)
+    places = [[i for i, cell in enumerate(cells) if re.fullmatch(name, cell)] for name in _NAMES]
+    if any(len(found) != 1 for found in places):
+        raise InputError(f"the header must name the columns {COLUMNS}, once each")
+    return _Layout(separator, [place for (place,) in places])
+
+
+def _cells(line: str, type_start: int, layout: _Layout | None) -> list[str]:
+    """A row's cells in the usual order, split at the mark before its contour type or at spaces."""
+    if layout:
+        cells = _split(line, layout.separator)
+        return [cells[place] for place in layout.places if place < len(cells)]
+    mark = line[:type_start].rstrip('" ')[-1:]
+    return (_split(line, mark) if mark in _SEPARATORS else line.replace('"', " ").split())[:7]
+
+
+def _number(cell: str) -> float:
+    with suppress(ValueError):
+        if math.isfinite(number := float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))):
+            return number
+    raise InputError(f"{cell!r} is not a plain number, such as -1.5 or -1,5")
+
+
+def _row(cells: list[str]) -> list[float] | None:
+    """A row of `_rows`; None if its weight leaves it out."""
+    if len(cells) != len(_NAMES) or (kind := cells[3].upper()) not in KINDS:
+        raise InputError(f"expected {COLUMNS}, with tabs, spaces, commas or semicolons between")
+    *point, slice_id, weight, frame = map(_number, cells[:3] + cells[4:])
+    return [*point, KINDS[kind], kind == SEPTUM, int(slice_id), int(frame)] if weight > 0 else None
 
 
 def _rows(file: Path) -> Array:
-    """(N, 7): x, y, z, kind, whether on the short-axis septum, slice and frame."""
+    """A file's points (N, 7): x, y, z, kind, whether on the short-axis septum, slice and frame."""
     check_file_size(file)
-    rows = []
+    rows, layout, decimal_marks = [], None, set[str]()
     text = file.read_text(encoding="utf-8-sig", errors="replace")
     for number, line in enumerate(text.splitlines(), 1):
-        if "weight" in line.lower() and _is_another_header(line):
-            raise InputError(f"{file}, line {number}: the columns must be {COLUMNS}, in that order")
-        if not any(kind in line.upper() for kind in KINDS) or line.lstrip().startswith("#"):
-            continue
         try:
-            x, y, z, kind, slice_id, weight, frame = line.replace('"', " ").split()[:7]
-            row = [float(x), float(y), float(z), KINDS[kind.upper()], kind.upper() == SEPTUM]
-            if float(weight) > 0:
-                rows.append([*row, int(float(slice_id)), int(float(frame))])
-        except (ValueError, KeyError, OverflowError) as error:
-            raise InputError(
-                f"{file}, line {number}: expected {COLUMNS}, "
-                "with tabs or spaces between them and points for decimals"
-            ) from error
-    if not rows:
-        raise InputError(f"{file} holds no left-ventricular guide points as UTF-8 text")
-    return np.array(rows, float)
+            if "weight" in line.lower() and not _TYPE.search(line):
+                layout = _layout(line) or layout
+            elif line.lstrip().startswith("#"):
+                continue
+            elif named := _TYPE.search(line):
+                rows.append(_row(cells := _cells(line, named.start(), layout)))
+                decimal_marks |= {",", "."} & set("".join(cells[:3]))
+            elif rows and (misnamed := _ANY_LEFT_TYPE.search(line)):
+                raise InputError(f"{misnamed[0]} is no contour type of biv-me")
+            if len(decimal_marks) > 1:
+                raise InputError(
+                    "the coordinates hold both commas and points, so one may separate thousands: "
+                    "save them with one decimal mark"
+                )
+        except (InputError, csv.Error) as error:
+            raise InputError(f"{file}, line {number}: {error}") from error
+    if not any(rows):
+        raise InputError(
+            f"{file} has no row with a left-ventricular contour type and a weight over 0, "
+            "as UTF-8 text"
+        )
+    return np.array(list(filter(None, rows)), float)
 
 
 def _frames(table: Array) -> list[Array]:
-    """A file is several frames if it draws one slice in several.
+    """Split a file's rows by frame, if it draws one slice in several frames.
 
     The frame column alone does not say: the pipeline writes 1.0 there for some views of any frame.
     """
@@ -78,7 +131,7 @@ def _frames(table: Array) -> list[Array]:
 
 
 def _beyond_septum(table: Array) -> Array | None:
-    """From the middle half of the slices that have a septum and a cavity."""
+    """A point far beyond the septum, by the middle half of the slices that have one."""
     pairs = []
     for slice_id in np.unique(table[table[:, 4] > 0, 5]):
         own = table[table[:, 5] == slice_id]
@@ -92,12 +145,18 @@ def _beyond_septum(table: Array) -> Array | None:
     return centres.mean(axis=0) + BEYOND_SEPTUM_MM * toward / max(np.linalg.norm(toward), 1e-9)
 
 
-def read_guide_points(files: list[Path]) -> Study:
-    tables, phases, count = [], [], 0
+def read_guide_points(files: list[Path]) -> Part:
+    """A phase for each frame of each file, in order.
+
+    Raises `InputError`, naming the file and the line, for a row that cannot be read.
+    """
+    tables, phases, sources, count = [], [], [], 0
     for file in files:
         for table in _frames(_rows(file)):
             count += len(table)
             tables.append(table)
+            sources.append(file)
             phases.append(Phase(points=PointSet(table[:, :3], table[:, 3], table[:, 5])))
             check_size(phases=len(phases), points=count)
-    return Study(tuple(phases), right_ventricle_mm=_beyond_septum(np.concatenate(tables)))
+    right_mm = _beyond_septum(np.concatenate(tables))
+    return Part(Study(tuple(phases), right_ventricle_mm=right_mm), sources)

@@ -8,11 +8,15 @@ from myofield.arrays import Array
 from myofield.data.limits import check_size
 from myofield.data.study import Phase, PointSet, Study
 from myofield.errors import InputError
+from myofield.read.kinds import listed
+from myofield.read.pairing import Part
 
 MOST_FILE_BYTES = 256 * 2**20
+"""Of a file of points, which is parsed in memory."""
 
 
 def check_file_size(file: Path) -> None:
+    """Raise `InputError` for a file of points that is past the limit."""
     if file.stat().st_size > MOST_FILE_BYTES:
         raise InputError(f"{file} is larger than the limit of {MOST_FILE_BYTES >> 20} MiB")
 
@@ -38,6 +42,7 @@ def _ply_vertices(file: Path) -> Array:
 
 
 def read_point_set(file: Path) -> PointSet:
+    """The vertices of an OBJ or a PLY file. Raises `InputError` if it cannot be read."""
     check_file_size(file)
     try:
         return PointSet((_obj_vertices if file.suffix.lower() == ".obj" else _ply_vertices)(file))
@@ -45,11 +50,14 @@ def read_point_set(file: Path) -> PointSet:
         raise InputError(f"cannot read the points in {file}: {error}") from error
 
 
-def read_points(files: list[Path]) -> Study:
+def read_points(files: list[Path]) -> Part:
+    """A phase for each OBJ or PLY file, in order. Raises `InputError` as `read_point_set` does."""
     phases, count = [], 0
     for file in files:
         points = read_point_set(file)
         count += len(points.points_mm)
         check_size(points=count)
         phases.append(Phase(points=points))
-    return Study(tuple(phases))
+    empty = [file for file, phase in zip(files, phases, strict=True) if not phase.point_count]
+    notes = (f"Files that hold no points: {listed(empty)}.",) if empty else ()
+    return Part(Study(tuple(phases), notes=notes), files)

@@ -9,8 +9,8 @@ import numpy as np
 from myofield.bundle.crop_space import CAVITY, RIGHT_VENTRICLE, WALL
 from myofield.data.study import Image, LabelMap
 from myofield.errors import InputError
-from myofield.read.files import natural_order
-from myofield.read.nifti import read_nifti
+from myofield.read import natural_order
+from myofield.read.volumes import read_volumes
 
 MM_WHS = {205: WALL, 500: CAVITY, 600: RIGHT_VENTRICLE}
 TOTAL_SEGMENTATOR = {
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 def _label_map(file: Path) -> LabelMap:
-    if not (maps := read_nifti([file]).phases[0].label_maps):
+    if not (maps := read_volumes([file]).phases[0].label_maps):
         raise InputError(f"{file} is an image, not a segmentation")
     return maps[0]
 
@@ -58,7 +58,7 @@ def read_labelled_ct(folder: Path) -> Iterator[tuple[Image, LabelMap]]:
     used = 0
     for image in sorted(found, key=lambda file: (natural_order(file.parent), natural_order(file))):
         if _holds_the_whole_wall((drawn := _labels_of(image)).labels):
-            if not (scan := read_nifti([image]).phases[0].ct):
+            if not (scan := read_volumes([image]).phases[0].ct):
                 raise InputError(f"{image} is not CT in Hounsfield units")
             used += 1
             yield scan, drawn

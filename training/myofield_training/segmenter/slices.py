@@ -14,7 +14,7 @@ from torch import Tensor
 from myofield.arrays import Array
 from myofield.bundle.crop_space import CLASSES, WALL
 from myofield.errors import InputError
-from myofield.read.nifti import read_nifti
+from myofield.read.volumes import read_volumes
 
 KEPT_PIXELS = 256
 """Of each image, round the ventricle."""
@@ -38,7 +38,7 @@ def _centred(stack: Array, middle: Array) -> Array:
 
 
 def _stack(image_file: Path, label_file: Path) -> tuple[Array, ...]:
-    view = next(iter(read_nifti([label_file]).phases[0].label_maps), None)
+    view = next(iter(read_volumes([label_file]).phases[0].label_maps), None)
     loaded: Any = nibabel.load(image_file)
     image = np.asanyarray(loaded.dataobj, np.float32).squeeze()
     if view is None:

@@ -1,99 +1,136 @@
-"""The short-axis stack among a study's loops, as a table of phases and slices."""
+"""Choose an exam's short-axis cine, and lay it out as a table of phases and slices."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from statistics import multimode
 
 import numpy as np
 
-from myofield.arrays import Array
 from myofield.data.limits import check_size
 from myofield.data.sources import Frame
 from myofield.errors import InputError
-from myofield.geometry.slices import LEAST_SLICES, PARALLEL_COSINE
+from myofield.geometry.slices import LEAST_SLICES
+from myofield.read.dicom.acquisitions import (
+    ANOTHER_STATE,
+    REPLANNED_COSINE,
+    SAME_FLIP_RATIO,
+    SAME_RATE_RATIO,
+    USUAL_LONG_AXIS,
+    Acquisition,
+    find_acquisitions,
+    strength,
+)
 from myofield.read.dicom.instances import name_of
-from myofield.read.dicom.loops import Loop
+from myofield.read.dicom.loops import Loop, Reasons
+from myofield.read.dicom.phases import by_phase, cycle_fractions, usual_loops
 
-USUAL_LONG_AXIS = np.array([0.6, -0.62, -0.5])
-"""From base to apex: to the left, forwards and down."""
-SAME_SLICE_MM = 2.0
-MOST_MISSING_SHARE = 0.2
-"""Of a loop's images."""
+SAME_VIEW_SHARE = 0.89
+"""Of the best cosine with the usual long axis. Hearts lie up to about 25° from it."""
+FULL_STACK_SHARE = 0.6
+"""Of the most slices. With fewer, a stack samples the ventricle and does not cover it."""
+NEARLY_ALL_SHARE = 0.9
+"""Of the most slices: a stack that is planned again may need one fewer."""
+STRESS_RATIO = 1.5
+"""Of heart rates. Beyond it, even an irregular rhythm does not explain a slice's."""
+ANOTHER_VIEW = "not in the short-axis stack"
 
 
 @dataclass(frozen=True)
 class Cine:
+    """The short-axis stack of one acquisition."""
+
     frames: list[list[Frame]]
     """By phase and slice. A missing image is replaced by the nearest in time."""
     acquired: list[list[Frame]]
     """The same without the replacements."""
-    unused: dict[str, str]
-    """Why the other loops' series are not in it, by their UIDs."""
-    times_ms: Array
-    """Of each phase since the R wave, or else its rank: the median over the whole slices."""
+    cycle_fractions: tuple[float, ...] | None
+    """Of the phases, unless they go evenly round the cycle."""
+    left: Reasons
+    """Why the other loops' frames are not in it."""
+    notes: list[str]
+    """Sentences on what it lacks."""
 
 
-def _latest(loops: list[Loop]) -> list[Loop]:
-    """One loop for each slice, in order along the stack. A balanced cine beats any other kind."""
-    normal, kept = loops[0].normal, list[Loop]()
-    for loop in sorted(loops, key=lambda loop: (loop.balanced, loop.acquired), reverse=True):
-        if all(abs((loop.origin_mm - k.origin_mm) @ normal) > SAME_SLICE_MM for k in kept):
-            kept.append(loop)
-    normal = normal * np.sign(normal @ USUAL_LONG_AXIS or 1)
-    return sorted(kept, key=lambda loop: loop.origin_mm @ normal)
+def _median(of: Callable[[Loop], float]) -> Callable[[Acquisition], float]:
+    return lambda stack: float(np.median([of(loop) for loop in stack.loops]))
 
 
-def _short_axis(loops: list[Loop]) -> list[Loop]:
-    """Of several stacks, the one that lies most as a short axis does, and then the fullest."""
-    groups: list[list[Loop]] = []
-    for loop in loops:
-        own = next((g for g in groups if abs(g[0].normal @ loop.normal) > PARALLEL_COSINE), None)
-        if own is None:
-            groups.append(own := [])
-        own.append(loop)
-    stacks = [stack for stack in map(_latest, groups) if len(stack) >= LEAST_SLICES]
-    if not stacks:
-        return []
-    alignments = [abs(stack[0].normal @ USUAL_LONG_AXIS) for stack in stacks]
-    near = (s for s, own in zip(stacks, alignments, strict=True) if own > max(alignments) - 0.1)
-    return max(near, key=lambda stack: (len(stack), stack[0].acquired))
+def _choose(
+    stacks: list[Acquisition], drawn_on: Collection[tuple[str, int]]
+) -> tuple[Acquisition, dict[Acquisition, str]]:
+    """The acquisition to use, and why each other one lost."""
+
+    def is_drawn_on(stack: Acquisition) -> bool:
+        return any(frame.key in drawn_on for loop in stack.loops for frame in loop.frames)
+
+    # In turn, each keeps the stacks whose score is at least this share of the best that remains.
+    criteria: list[tuple[Callable[[Acquisition], float], float, str]] = [
+        (lambda stack: abs(stack.normal @ USUAL_LONG_AXIS), SAME_VIEW_SHARE, ANOTHER_VIEW),
+        (is_drawn_on, 1, "the segmentation was drawn on another stack"),
+        (lambda stack: len(stack.loops), FULL_STACK_SHARE, "another stack has more slices"),
+        (_median(lambda loop: loop.in_ms), 1, "another stack has trigger times"),
+        (_median(strength), 1 / SAME_FLIP_RATIO, "a lower flip angle, as in tagging or flow"),
+        (_median(lambda loop: not loop.derived), 1, "derived, where another stack is original"),
+        (_median(lambda loop: loop.duration), 1 / SAME_RATE_RATIO, ANOTHER_STATE),
+        (lambda stack: len(stack.loops), NEARLY_ALL_SHARE, "another stack has more slices"),
+    ]
+    lost: dict[Acquisition, str] = {}
+    for score, share, reason in criteria:
+        least = share * max(map(score, stacks))
+        lost |= {stack: reason for stack in stacks if score(stack) < least}
+        stacks = [stack for stack in stacks if stack not in lost]
+    *earlier, last = sorted(stacks, key=lambda stack: max(loop.acquired for loop in stack.loops))
+    return last, lost | dict.fromkeys(earlier, "the stack was acquired again, later")
 
 
-def _by_phase(loop: Loop, count: int, usual_start: float) -> list[tuple[Frame, bool]]:
-    """`count` frames by rank, each with whether it was acquired for that phase."""
-    found = len(loop.frames)
-    missing_few = (1 - MOST_MISSING_SHARE) * count <= found < count
-    length = max(found, loop.declared if loop.declared > 1 else count * missing_few)
-    slots = np.arange(found)
-    if found < length:
-        step = np.quantile(np.diff(loop.times), 0.5, method="lower")
-        leaps = np.rint(np.diff(loop.times, prepend=usual_start) / step).astype(int)
-        slots = np.cumsum(np.maximum(leaps, slots > 0))
-    if slots[-1] >= length or found < (1 - MOST_MISSING_SHARE) * length or 2 * length < count:
+def _at_one_heart_rate(loops: list[Loop]) -> tuple[list[Loop], list[str]]:
+    """A stack without its inner slices of a far different heart rate, and a note on outer ones.
+
+    An inner slice can be bridged. Without an outer one, the ventricle would be cut short.
+    """
+    rates = np.array([60_000 / loop.beat_ms if loop.beat_ms else np.nan for loop in loops])
+    if np.isnan(rates).all():
+        return loops, []
+    usual = np.nanquantile(rates, 0.5, method="lower")
+    odd = np.abs(np.log(rates / usual)) > np.log(STRESS_RATIO)
+    outer = np.minimum.accumulate(odd) | np.minimum.accumulate(odd[::-1])[::-1]
+    rate = f"at {rates[outer.argmax()]:.0f} beats a minute, and the others at {usual:.0f}"
+    name = name_of(loops[outer.argmax()].frames[0].dataset)
+    if outer.sum() > 1:
         raise InputError(
-            f"the slice of {name_of(loop.frames[0].dataset)} has {found} images, and others have "
-            f"{count}: too many are missing to place the rest in the cycle"
+            f"{outer.sum()} outer slices, such as that of {name}, were acquired {rate}: "
+            "no one state of the patient covers the ventricle"
         )
-    wanted = np.arange(count) * length / count
-    apart = np.abs((wanted[:, None] - slots + length / 2) % length - length / 2)
-    return [(loop.frames[row.argmin()], row.min() <= 0.5) for row in apart]
+    kept = [loop for loop, inner in zip(loops, odd & ~outer, strict=True) if not inner]
+    return kept, [f"An outermost slice was acquired {rate}."] if outer.any() else []
 
 
-def find_cine(loops: list[Loop]) -> Cine | None:
-    if not (stack := _short_axis(loops)):
+def find_cine(loops: list[Loop], drawn_on: Collection[tuple[str, int]] = ()) -> Cine | None:
+    """The short-axis cine among an exam's loops; None if they make no stack.
+
+    Of several, one that holds a frame whose key is in `drawn_on` is taken. Raises `InputError`
+    if the slices of the chosen stack do not show one beat.
+    """
+    check_size(cine_slices=len(loops))
+    found = find_acquisitions(loops)
+    if not (stacks := [stack for stack in found if len(stack.loops) >= LEAST_SLICES]):
         return None
-    count = max(multimode(len(loop.frames) for loop in stack))
-    check_size(phases=count, views=len(stack))
-    usual_start = float(np.median([loop.times[0] for loop in stack]))
-    table = list(zip(*(_by_phase(loop, count, usual_start) for loop in stack), strict=True))
-    unused = {
-        loop.frames[0].dataset.SeriesInstanceUID: "another cine of the same slice was used"
-        if abs(loop.normal @ stack[0].normal) > PARALLEL_COSINE
-        else "not in the short-axis stack"
-        for loop in loops
-    }
+    chosen, lost = _choose(stacks, drawn_on)
+    stack, notes = _at_one_heart_rate(chosen.loops)
+    reasons = dict.fromkeys(chosen.loops, "acquired at another heart rate than its neighbours")
+    for other in (other for other in found if other is not chosen):
+        reason = lost.get(other, "another sequence than the stack's, such as tagging or flow")
+        parallel = abs(other.normal @ chosen.normal) > REPLANNED_COSINE
+        reasons |= dict.fromkeys([*other.loops, *other.left], reason if parallel else ANOTHER_VIEW)
+    reasons |= chosen.left | dict.fromkeys(stack, "its slice has more phases than the others")
+    table = by_phase(stack)
+    if missing := sum(not real for phase in table for _, real in phase):
+        notes.append(f"The cine lacks {missing} of its images; the nearest in time stand in.")
+    if len(table) < (declared := usual_loops(stack)[0].declared):
+        notes.append(f"The cine has {len(table)} of the {declared} phases that the scanner made.")
     return Cine(
         [[frame for frame, _ in phase] for phase in table],
         [[frame for frame, real in phase if real] for phase in table],
-        unused,
-        np.median([loop.times for loop in stack if len(loop.times) == count], axis=0),
+        cycle_fractions(stack),
+        {frame: reason for loop, reason in reasons.items() for frame in loop.frames},
+        notes,
     )

@@ -12,6 +12,7 @@ from myofield.errors import InputError
 from myofield.read.dicom.ct import CtStudy, Volume
 from myofield.read.dicom.frames import attribute, stored_values
 from myofield.read.dicom.instances import name_of, reading
+from myofield.read.voxels import STORED_OFFSET_NOTE, is_offset_ct, without_offset
 
 WIDEST_GAP_MM = 6.0
 """Up to this, missing slices are bridged."""
@@ -33,7 +34,7 @@ def _slice_count(volume: Volume) -> int:
 
 
 def _scan(volume: Volume) -> Image:
-    """On evenly spaced slices. A tilted gantry shears the grid, which the matrix holds."""
+    """A volume on evenly spaced slices. A tilted gantry shears the grid, which the matrix holds."""
     frames, heights = volume.frames, volume.heights_mm
     origins = np.array([frame.voxel_to_patient[:3, 3] for frame in frames])
     along = (heights - heights[0]) / np.ptp(heights)
@@ -58,8 +59,16 @@ def _scan(volume: Volume) -> Image:
     return Image(np.moveaxis(values, 0, 2), matrix)
 
 
-def read_scans(study: CtStudy) -> list[Image]:
+def read_scans(study: CtStudy) -> tuple[list[Image], list[str]]:
+    """Each volume in Hounsfield units, and a note if its headers had lost their intercept.
+
+    Raises `InputError` for a volume with a wide gap, and past a limit.
+    """
     shapes = [(*volume.frames[0].shape, _slice_count(volume)) for volume in study.volumes]
     check_size(voxels=sum(map(math.prod, shapes)))
     check_sides(max(shapes, key=max), "the CT scan")
-    return [_scan(volume) for volume in study.volumes]
+    scans = [_scan(volume) for volume in study.volumes]
+    if not is_offset_ct(scans[0].pixels):
+        return scans, []
+    scans = [Image(without_offset(scan.pixels), scan.voxel_to_patient) for scan in scans]
+    return scans, [STORED_OFFSET_NOTE]

@@ -5,22 +5,23 @@ from typing import Any
 
 import numpy as np
 from pydicom import Dataset, uid
-from pydicom.pixels import get_decoder, pixel_array
+from pydicom.pixels import as_pixel_options, get_decoder
+from pydicom.pixels.decoders.base import Decoder
 
 from myofield.arrays import Array
 from myofield.data.limits import check_sides, check_size
 from myofield.data.sources import Frame
+from myofield.errors import InputError
 from myofield.read.dicom.instances import name_of, reading
 
 USUAL_THICKNESS_MM = 8.0
+"""Of a cine slice, for headers that give none."""
 DECODERS = {
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "pyjpegls"),
     **dict.fromkeys((uid.JPEG2000, uid.JPEG2000Lossless), "pillow"),
     **dict.fromkeys((uid.JPEGLossless, uid.JPEGLosslessSV1), "myofield"),
 }
-"""Named, so that what else is installed makes no difference."""
-for _syntax in (uid.JPEGLossless, uid.JPEGLosslessSV1):
-    get_decoder(_syntax).add_plugin("myofield", (f"{__package__}.lossless_jpeg", "decode"))
+"""pydicom's plugin for each syntax, named so that what else is installed makes no difference."""
 
 
 def attribute(dataset: Dataset, number: int | None, group: str, keyword: str) -> Any:
@@ -33,6 +34,11 @@ def attribute(dataset: Dataset, number: int | None, group: str, keyword: str) ->
                     return item.get(keyword)
     value = dataset.get(keyword)
     return None if value == "" else value
+
+
+def terms(value: Any) -> set[str]:
+    """The terms of a code string, which may hold none, one or several."""
+    return {str(term).upper() for term in ([value] if isinstance(value, str) else value or ())}
 
 
 def _frame(dataset: Dataset, number: int | None) -> Frame | None:
@@ -48,12 +54,12 @@ def _frame(dataset: Dataset, number: int | None) -> Frame | None:
     affine[:3, :3] *= [*map(float, spacing), float(thickness or USUAL_THICKNESS_MM)]
     affine[:3, 3] = origin
     if not np.isfinite(affine).all() or abs(np.linalg.det(affine)) < 1e-9:
-        raise ValueError("its position, orientation or spacing is impossible")
+        raise InputError(f"{name_of(dataset)}: its position, orientation or spacing is impossible")
     return Frame(dataset, number, (int(dataset.Rows), int(dataset.Columns)), affine)
 
 
 def frames_of(dataset: Dataset) -> list[Frame]:
-    """Those that have a place in the patient."""
+    """An instance's frames, without those that have no position, orientation or spacing."""
     with reading(name_of(dataset)):
         # Some classic instances hold the sequence too, with nothing in its one item.
         count = sum(map(bool, dataset.get("PerFrameFunctionalGroupsSequence") or ()))
@@ -65,25 +71,42 @@ def frames_of(dataset: Dataset) -> list[Frame]:
 
 
 def normal_of(frame: Frame) -> Array:
+    """The unit normal (3,) of a frame's plane."""
     return frame.voxel_to_patient[:3, 2] / np.linalg.norm(frame.voxel_to_patient[:3, 2])
 
 
 def check_pixel_count(frames: Sequence[Frame]) -> None:
+    """Raise `InputError` if these frames, once decoded, would pass a limit."""
     check_size(voxels=sum(frame.shape[0] * frame.shape[1] for frame in frames))
     for shape in {frame.shape for frame in frames}:
         check_sides(shape, "an image")
 
 
+def _decoder(syntax: uid.UID) -> Decoder:
+    if DECODERS.get(syntax) != "myofield":
+        return get_decoder(syntax)
+    decoder = Decoder(syntax)  # a plugin added to pydicom's shared one would reach the host's code
+    decoder.add_plugin("myofield", (f"{__package__}.lossless_jpeg", "decode"))
+    return decoder
+
+
 def stored_values(frame: Frame) -> Array:
-    """(rows, columns)"""
-    with reading(name_of(frame.dataset)):
-        index = (frame.number or 1) - 1
-        plugin = DECODERS.get(frame.dataset.file_meta.TransferSyntaxUID, "")
-        return pixel_array(frame.dataset, index=index, decoding_plugin=plugin).reshape(frame.shape)
+    """A frame's pixels (rows, columns) as they are stored, before any rescaling."""
+    dataset = frame.dataset
+    cause = "its pixels are missing, cut off, damaged, or compressed in a way that is not read"
+    with reading(name_of(dataset), cause):
+        syntax = dataset.file_meta.TransferSyntaxUID
+        pixels, _ = _decoder(syntax).as_array(
+            dataset,
+            index=(frame.number or 1) - 1,
+            decoding_plugin=DECODERS.get(syntax, ""),
+            **as_pixel_options(dataset),
+        )
+        return pixels.reshape(frame.shape)
 
 
 def brightness(frame: Frame) -> Array:
-    """(rows, columns), rising with the signal. Its scale and offset do not matter."""
+    """A frame's pixels (rows, columns), rising with the signal, on any scale."""
     values, dataset = stored_values(frame), frame.dataset
     with reading(name_of(dataset)):
         slope = attribute(dataset, frame.number, "PixelValueTransformationSequence", "RescaleSlope")

@@ -1,7 +1,6 @@
-"""DICOM files or bytes to the data sets of one study."""
+"""DICOM files or bytes to data sets, with errors that quote no patient data."""
 
 import io
-import warnings
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,12 +13,14 @@ from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.filereader import _read_file_meta_info, read_preamble
 from pydicom.uid import DeflatedExplicitVRLittleEndian, ImplicitVRLittleEndian
 
-from myofield.data.limits import check_size
+from myofield.data.limits import MOST_INFLATED_BYTES, check_size
 from myofield.errors import InputError
 from myofield.system.cancellation import checkpoint
 
 DEFERRED_BYTES = 4096
 """A file's larger values are read when they are used, which for most series is never."""
+MOST_LISTED = 8
+"""Patients or studies in a message, which must stay one readable line."""
 DAMAGE = (
     AttributeError,
     BytesLengthException,
@@ -38,57 +39,100 @@ DAMAGE = (
 
 
 @contextmanager
-def reading(name: object) -> Iterator[None]:
-    """Values are parsed when they are used, so any use may find a damaged one."""
+def reading(name: object, cause: str = "a value in it is missing or damaged") -> Iterator[None]:
+    """Turn pydicom's errors into an `InputError` that names the instance and the `cause`.
+
+    Values are parsed when they are used, so any use may find a damaged one. pydicom's own
+    message is dropped, because it may quote the value.
+    """
     checkpoint()
     try:
         yield
     except DAMAGE as error:
-        raise InputError(f"cannot read {name} as DICOM: {' '.join(str(error).split())}") from error
+        cause = getattr(error, "strerror", None) or cause
+        raise InputError(f"cannot read {name} as DICOM: {cause}") from None
 
 
 def name_of(dataset: Dataset) -> str:
-    """For a message."""
-    file = getattr(dataset, "filename", None)
-    return file if isinstance(file, str) else f"instance {dataset.get('SOPInstanceUID')}"
+    """An instance's name in a message: its file, or its place among the bytes that were given."""
+    return getattr(dataset, "given_as", "an instance")
 
 
-def _parse(item: Path | bytes) -> Dataset:
+def _parse(item: Path | bytes, name: str, room_bytes: int) -> tuple[Dataset, int]:
+    """The data set, and the bytes that it inflated to, which may be up to `room_bytes`."""
     with item.open("rb") if isinstance(item, Path) else io.BytesIO(item) as stream:
         read_preamble(stream, force=True)
+        inflated = 0
         if _read_file_meta_info(stream).get("TransferSyntaxUID") == DeflatedExplicitVRLittleEndian:
-            raise ValueError("it is deflated, so its size cannot be checked; send it inflated")
+            inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+            inflated = len(inflater.decompress(stream.read(), room_bytes + 1))
+        if inflated > room_bytes:
+            raise InputError(
+                f"with {name}, the deflated files pass the limit of {MOST_INFLATED_BYTES >> 20} "
+                "MiB: export them in another transfer syntax"
+            )
         stream.seek(0)
-        deferred = DEFERRED_BYTES if isinstance(item, Path) else None
+        deferred = DEFERRED_BYTES if isinstance(item, Path) and not inflated else None
         dataset = pydicom.dcmread(stream, deferred, force=True)
     dataset.file_meta.setdefault("TransferSyntaxUID", ImplicitVRLittleEndian)
-    if "DirectoryRecordSequence" not in dataset and not all(
-        dataset.get(f"{level}InstanceUID") for level in ("SOP", "Series", "Study")
-    ):
-        raise ValueError("it has no instance, series or study UID")
-    return dataset
-
-
-def _check_one_study(datasets: list[Dataset]) -> None:
-    for kind, keyword in (("patients", "PatientID"), ("studies", "StudyInstanceUID")):
-        found = {str(dataset.get(keyword) or ""): name_of(dataset) for dataset in datasets}
-        found.pop("", None)
-        if len(found) > 1:
-            listed = "; ".join(f"{value!r} in {name}" for value, name in list(found.items())[:8])
-            raise InputError(f"the input holds {len(found)} {kind}: {listed}")
+    dataset.given_as = name
+    return dataset, inflated
 
 
 def read_instances(items: Sequence[Path | bytes]) -> list[Dataset]:
-    """Each instance once, without a DICOMDIR."""
+    """The data sets of these files or contents, each once, without a DICOMDIR.
+
+    Raises `InputError` for one that is damaged, and past a limit.
+    """
     check_size(instances=len(items))
-    # Its warnings and its log quote the values that it finds invalid, which are patient data.
-    warnings.filterwarnings("ignore", module=r"(py|high)dicom")
-    pydicom.config.logger.propagate = False
-    found = {}
+    found, room_bytes = {}, MOST_INFLATED_BYTES
     for index, item in enumerate(items):
-        with reading(item if isinstance(item, Path) else f"instance {index}"):
-            if "DirectoryRecordSequence" not in (dataset := _parse(item)):
-                found[str(dataset.SOPInstanceUID)] = dataset
-    with reading("the study"):
-        _check_one_study(datasets := list(found.values()))
-    return datasets
+        with reading(name := str(item) if isinstance(item, Path) else f"instance {index}"):
+            dataset, inflated = _parse(item, name, room_bytes)
+            room_bytes -= inflated
+            if "DirectoryRecordSequence" in dataset:
+                continue
+            uids = [dataset.get(f"{level}InstanceUID") for level in ("SOP", "Series", "Study")]
+            if not all(uids):
+                raise InputError(
+                    f"cannot read {name} as DICOM: it has no instance, series or study UID"
+                )
+            # Some anonymisers give every image one UID, so that alone does not mark a copy.
+            marks = map(dataset.get, ("InstanceNumber", "ImagePositionPatient", "TriggerTime"))
+            found[str([*uids, *marks])] = dataset
+    return list(found.values())
+
+
+def check_one_study(datasets: Sequence[Dataset]) -> None:
+    """Raise `InputError` for several patients or studies, told apart by series number or file."""
+    for kind, keyword in (("patients", "PatientID"), ("studies", "StudyInstanceUID")):
+        groups: dict[str, list[Dataset]] = {}
+        for dataset in datasets:
+            groups.setdefault(str(dataset.get(keyword) or ""), []).append(dataset)
+        groups.pop("", None)
+        if len(groups) < 2:
+            continue
+        numbers = [{series_number(dataset) for dataset in group} for group in groups.values()]
+        every = [number for group in numbers for number in group]
+        by_number = None not in every and len(set(every)) == len(every)
+        listed = [
+            f"series {series_number(group[0])}" if by_number else name_of(group[0])
+            for group in list(groups.values())[:MOST_LISTED]
+        ]
+        raise InputError(
+            f"the input holds {len(groups)} {kind}, one with {' and one with '.join(listed)}: "
+            "give the files of one"
+        )
+
+
+def series_number(dataset: Dataset) -> int | None:
+    """An instance's Series Number; None if it has none that is a 32-bit integer."""
+    number = dataset.get("SeriesNumber")
+    return int(number) if isinstance(number, int) and abs(number) < 2**31 else None
+
+
+def load_header(dataset: Dataset) -> None:
+    """Read what was deferred of the standard attributes but pixels, so that the file may go."""
+    for element in list(dataset.values()):
+        if element.value is None and not element.tag.is_private and element.tag.group < 0x6000:
+            dataset.get(element.tag)

@@ -13,10 +13,13 @@ from myofield.read.dicom.frames import attribute, check_pixel_count, frames_of, 
 from myofield.read.dicom.instances import name_of, reading
 
 OUTLINE_PIXEL_MM = 0.5
+"""Of the grid that outlines are filled on: finer than the images that they are drawn on."""
 
 
 @dataclass(frozen=True)
 class Mask:
+    """One structure on one plane."""
+
     number: int
     """Of its segment or ROI."""
     name: str
@@ -92,6 +95,7 @@ def _outlines(dataset: Dataset) -> list[Mask]:
 
 
 def read_masks(dataset: Dataset) -> list[Mask]:
+    """The masks of a Segmentation or an RT Structure Set that are not empty."""
     with reading(name_of(dataset)):
         masks = _segments(dataset) if dataset.Modality == "SEG" else _outlines(dataset)
     return [mask for mask in masks if mask.pixels.any()]

@@ -11,15 +11,16 @@ from myofield.data.study import LabelMap
 from myofield.errors import InputError
 from myofield.read.dicom.cine import Cine
 from myofield.read.dicom.instances import name_of
-from myofield.read.dicom.masks import Mask, read_masks
+from myofield.read.dicom.masks import Mask
 
 SAME_PLACE_MM = 0.15
+"""More than the rounding of a position in a header."""
 _ELSEWHERE = re.compile(r"rv|right|atri|papill")
 _ROLES = {"cavity": re.compile(r"endo|cavity|blood"), "wall": re.compile(r"epi|myo|wall")}
 
 
 def _role(mask: Mask) -> str:
-    """What is the same for one structure in every object, whose numbers may differ."""
+    """A structure's name in every object, where its numbers may differ between them."""
     name = mask.name.lower()
     roles = (role for role, pattern in _ROLES.items() if pattern.search(name))
     return name if _ELSEWHERE.search(name) else next(roles, name or str(mask.number))
@@ -36,7 +37,7 @@ def _labels(objects: list[list[Mask]]) -> dict[str, int]:
 
 
 def _painted(masks: Sequence[Mask], labels: dict[str, int]) -> LabelMap:
-    """One plane. Smaller regions go on top, so a filled epicardium leaves the wall."""
+    """One plane's map. Smaller regions go on top, so a filled epicardium leaves the wall."""
     if len({_role(mask) for mask in masks}) < len(masks):
         raise InputError(
             "a slice has one structure drawn twice in what would be one phase: give one "
@@ -67,7 +68,7 @@ def _stacked(planes: list[LabelMap]) -> list[LabelMap]:
 
 
 def _grouped(masks: Sequence[Mask], columns: list[int]) -> list[list[Mask]]:
-    """Those of one size whose matrices agree in these columns."""
+    """Group the masks of one size whose matrices agree in these columns."""
     groups: list[list[Mask]] = []
     for mask in masks:
         for group in groups:
@@ -81,7 +82,7 @@ def _grouped(masks: Sequence[Mask], columns: list[int]) -> list[list[Mask]]:
 
 
 def label_maps(masks: Sequence[Mask], labels: dict[str, int]) -> tuple[LabelMap, ...]:
-    """Of one phase."""
+    """One phase's masks as a map for each grid, with the `labels` of their structures."""
     return tuple(
         view
         for grid in _grouped(masks, [0, 1])
@@ -90,14 +91,15 @@ def label_maps(masks: Sequence[Mask], labels: dict[str, int]) -> tuple[LabelMap,
 
 
 def read_segmentations(
-    datasets: list[Dataset], phase_of: dict[tuple[str, int], int], cine: Cine | None
+    drawn: list[tuple[Dataset, list[Mask]]], phase_of: dict[tuple[str, int], int], cine: Cine | None
 ) -> tuple[list[tuple[LabelMap, ...]], bool]:
-    """Each phase's maps, and whether the phases are the cine's.
+    """Each phase's label maps, from objects and their masks; and whether those are a cine's phases.
 
-    They are if every region names an image of `phase_of`. Else each object is a phase.
+    They are if every mask names an image that has a phase in `phase_of`. Else each object is a
+    phase. Raises `InputError` if the masks cannot be put into phases.
     """
-    datasets = sorted(datasets, key=lambda dataset: int(dataset.get("InstanceNumber") or 0))
-    objects = [read_masks(dataset) for dataset in datasets]
+    drawn = sorted(drawn, key=lambda pair: int(pair[0].get("InstanceNumber") or 0))
+    datasets, objects = [dataset for dataset, _ in drawn], [masks for _, masks in drawn]
     labels, masks = _labels(objects), [mask for own in objects for mask in own]
     if cine and all(mask.drawn_on in phase_of for mask in masks):
         phases: list[list[Mask]] = [[] for _ in cine.frames]

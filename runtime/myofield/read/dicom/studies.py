@@ -1,45 +1,141 @@
 """DICOM instances to the phases of a study."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydicom import Dataset
 from pydicom.uid import RTStructureSetStorage, SegmentationStorage
 
-from myofield.data.sources import DicomSource, Frame, Series
+from myofield.data.sources import DicomSource, Frame
 from myofield.data.study import Image, Phase, Study
 from myofield.errors import InputError
 from myofield.geometry.slices import LEAST_SLICES
 from myofield.read.dicom.cine import Cine, find_cine
-from myofield.read.dicom.ct import find_ct
+from myofield.read.dicom.ct import LEAST_CT_SLICES, find_ct, lone_fraction
 from myofield.read.dicom.ct_pixels import read_scans
 from myofield.read.dicom.frames import brightness, check_pixel_count, frames_of
-from myofield.read.dicom.instances import read_instances, reading
-from myofield.read.dicom.loops import find_loops
+from myofield.read.dicom.instances import (
+    check_one_study,
+    load_header,
+    name_of,
+    read_instances,
+    reading,
+)
+from myofield.read.dicom.loops import Loop, Reasons, find_loops
+from myofield.read.dicom.masks import read_masks
 from myofield.read.dicom.segmentations import read_segmentations
-from myofield.read.dicom.subject import gated_fractions, read_subject
+from myofield.read.dicom.series import Fate, account
+from myofield.read.dicom.silence import silenced
+from myofield.read.dicom.subject import read_subject
+from myofield.read.kinds import DICOM_RESULTS
 
 LABEL_MAP_STORAGE = "1.2.840.10008.5.1.4.1.1.66.7"
 SEGMENTATIONS = (SegmentationStorage, LABEL_MAP_STORAGE, RTStructureSetStorage)
+MODALITIES = ("MR", "CT")
+SAMPLED_SLICES = 16
+"""Of a phase, for the heart rate. A CT volume has hundreds."""
 
 
-def _series(
-    datasets: list[Dataset], used: list[Dataset], unused: dict[str, str]
-) -> tuple[Series, ...]:
-    found, used_uids = [], {dataset.SeriesInstanceUID for dataset in used}
-    for uid, dataset in {dataset.SeriesInstanceUID: dataset for dataset in datasets}.items():
-        number, description = dataset.get("SeriesNumber"), dataset.get("SeriesDescription")
-        reason = unused.get(uid, "not a short-axis cine MR image or a CT volume")
-        found.append(
-            Series(
-                str(uid),
-                None if number in (None, "") or abs(number) >= 2**31 else int(number),
-                str(description or ""),
-                used=uid in used_uids,
-                reason="" if uid in used_uids else reason,
-            )
-        )
-    return tuple(sorted(found, key=lambda series: (series.number or 0, series.uid)))
+@dataclass(frozen=True)
+class _Beat:
+    """What is taken from an exam."""
+
+    phases: list[Phase]
+    frames: list[list[Frame]]
+    """Each phase's images, as acquired."""
+    cycle_fractions: tuple[float, ...] | None
+    left: Reasons
+    notes: list[str] = field(default_factory=list)
+    segmentations: Sequence[Dataset] = ()
+
+
+def _is_earlier_result(dataset: Dataset) -> bool:
+    in_results = Path(name_of(dataset)).parent.name == DICOM_RESULTS
+    made_here = in_results or dataset.get("Manufacturer") == "myofield"
+    return made_here and dataset.get("Modality") not in MODALITIES
+
+
+def _of_modality(frames: list[Frame], modality: str) -> list[Frame]:
+    return [frame for frame in frames if frame.dataset.Modality == modality]
+
+
+def _cine_beat(cine: Cine) -> _Beat:
+    check_pixel_count([frame for frames in cine.frames for frame in frames])
+    phases = [
+        Phase(images=tuple(Image(brightness(f)[..., None], f.voxel_to_patient) for f in frames))
+        for frames in cine.frames
+    ]
+    return _Beat(phases, cine.acquired, cine.cycle_fractions, cine.left, cine.notes)
+
+
+def _imaged_beat(frames: list[Frame], loops: list[Loop]) -> _Beat | None:
+    """A cine that moves; else CT; else one phase of a cine."""
+    moves = any(len(loop.frames) > 1 for loop in loops)
+    if moves and (cine := find_cine(loops)):
+        return _cine_beat(cine)
+    if ct := find_ct(_of_modality(frames, "CT")):
+        scans, notes = read_scans(ct)
+        phases, used = [Phase(ct=scan) for scan in scans], [own.frames for own in ct.volumes]
+        return _Beat(phases, used, ct.cycle_fractions, ct.left, notes)
+    return _cine_beat(cine) if not moves and (cine := find_cine(loops)) else None
+
+
+def _phases_by_image(loops: list[Loop], cine: Cine) -> dict[tuple[str, int], int]:
+    """The phase of each frame's key. A loop outside the stack shares its phases by rank."""
+    count = len(cine.frames)
+    by_rank = {
+        frame.key: round(rank * count / len(loop.frames)) % count
+        for loop in loops
+        for rank, frame in enumerate(loop.frames)
+    }
+    return by_rank | {f.key: phase for phase, frames in enumerate(cine.acquired) for f in frames}
+
+
+def _drawn_beat(segmentations: list[Dataset], frames: list[Frame], loops: list[Loop]) -> _Beat:
+    """The segmentations' phases. If they draw one phase of a cine, its images come too."""
+    objects = [(dataset, read_masks(dataset)) for dataset in segmentations]
+    drawn_on = {mask.drawn_on for _, masks in objects for mask in masks if mask.drawn_on}
+    # Stills are a cine of one phase, and a second segmentation shows that this is not.
+    if len(objects) > 1 and all(len(loop.frames) == 1 for loop in loops):
+        loops = []
+    cine = find_cine(loops, drawn_on)
+    maps, on_cine = read_segmentations(objects, _phases_by_image(loops, cine) if cine else {}, cine)
+    phases = [Phase(views) for views in maps]
+    if not (cine and on_cine):
+        replaced = [*_of_modality(frames, "CT"), *(f for loop in loops for f in loop.frames)]
+        left = dict.fromkeys(replaced, "a segmentation replaces it")
+        under = [frame for frame in _of_modality(frames, "CT") if frame.key in drawn_on]
+        notes = ["The cine was not used: the segmentation does not refer to its images."]
+        fractions = lone_fraction(under) if under and len(phases) == 1 else None
+        return _Beat(phases, [], fractions, left, notes if cine else [], segmentations)
+    if sum(map(bool, maps)) == 1 < len(maps):
+        pairs = zip(_cine_beat(cine).phases, maps, strict=True)
+        phases = [replace(phase, label_maps=views) for phase, views in pairs]
+    return _Beat(phases, cine.acquired, cine.cycle_fractions, cine.left, cine.notes, segmentations)
+
+
+def _nothing_to_read(
+    datasets: list[Dataset], frames: list[Frame], loops: list[Loop], left: Reasons
+) -> InputError:
+    """The error for an exam with no beat, which says what the exam holds instead."""
+    images = [dataset for dataset in datasets if dataset.get("Modality") in MODALITIES]
+    if len(left) > sum(len(loop.frames) for loop in loops):
+        ((reason, count),) = Counter(left.values()).most_common(1)
+        cause = f"{count} of its MR images were passed over ({reason})"
+    elif loops:
+        cause = f"its cine has {len(loops)} slice{'s' * (len(loops) > 1)} in all"
+    elif frames:
+        cause = f"its CT series are localisers, projections or under {LEAST_CT_SLICES} slices"
+    elif images:
+        cause = "its images have no position, orientation or pixel spacing"
+    else:
+        cause = "it holds no MR or CT image"
+    return InputError(
+        f"the DICOM input has no stack of at least {LEAST_SLICES} parallel cine MR slices, no CT "
+        f"volume, and no Segmentation or RT Structure Set: {cause}"
+    )
 
 
 def _check_one_frame_of_reference(datasets: list[Dataset]) -> None:
@@ -53,58 +149,58 @@ def _check_one_frame_of_reference(datasets: list[Dataset]) -> None:
         )
 
 
-def _images(cine: Cine) -> list[Phase]:
-    check_pixel_count([frame for frames in cine.frames for frame in frames])
-    return [
-        Phase(images=tuple(Image(brightness(f)[..., None], f.voxel_to_patient) for f in frames))
-        for frames in cine.frames
-    ]
+def _fates(datasets: list[Dataset], frames: list[Frame], beat: _Beat, left: Reasons) -> list[Fate]:
+    reasons = left | beat.left | {frame: "" for phase in beat.frames for frame in phase}
+    other = "not the short-axis cine or the CT volume that was used"
+    fates = [(frame.dataset, reasons.get(frame, other)) for frame in frames]
+    fates += [(dataset, "") for dataset in beat.segmentations]
+    known = {id(dataset) for dataset, _ in fates}
+    for dataset in (dataset for dataset in datasets if id(dataset) not in known):
+        if _is_earlier_result(dataset):
+            fates.append((dataset, "an earlier result of myofield"))
+        elif dataset.get("Modality") in MODALITIES:
+            fates.append((dataset, "no position, orientation or pixel spacing"))
+        else:
+            fates.append((dataset, "not an MR or CT image, or a segmentation"))
+    return fates
 
 
-def _frames(datasets: list[Dataset], modality: str) -> list[Frame]:
-    return [f for d in datasets if d.get("Modality") == modality for f in frames_of(d)]
-
-
-def _study(datasets: list[Dataset]) -> Study:
-    loops = find_loops(_frames(datasets, "MR"))
-    cine = find_cine(loops)
-    unused, fractions = cine.unused if cine else {}, None
-    drawn = [dataset for dataset in datasets if dataset.get("SOPClassUID") in SEGMENTATIONS]
-    if drawn:
-        # A long-axis loop, or an earlier one of a slice, shares the stack's phases by rank.
-        phase_of = {
-            frame.key: round(rank * len(cine.frames) / len(loop.frames)) % len(cine.frames)
-            for loop in loops
-            if cine
-            for rank, frame in enumerate(loop.frames)
-        }
-        for phase, own in enumerate(cine.acquired if cine else ()):
-            phase_of |= {frame.key: phase for frame in own}
-        maps, on_cine = read_segmentations(drawn, phase_of, cine)
-        phases, frames = [Phase(own) for own in maps], cine.acquired if cine and on_cine else []
-    elif cine:
-        phases, frames = _images(cine), cine.acquired
-    elif ct := find_ct(_frames(datasets, "CT")):
-        phases, frames = [Phase(ct=scan) for scan in read_scans(ct)], [v.frames for v in ct.volumes]
-        unused, fractions = ct.unused, ct.cycle_fractions and tuple(ct.cycle_fractions)
-    else:
-        raise InputError(
-            f"the DICOM input has no stack of at least {LEAST_SLICES} parallel cine MR slices with "
-            "trigger times, no CT volume, and no Segmentation or RT Structure Set"
-        )
-    used = [*{f.key[0]: f.dataset for own in frames for f in own}.values(), *drawn]
+def _study(datasets: list[Dataset], use_results: bool) -> Study:
+    given = [dataset for dataset in datasets if use_results or not _is_earlier_result(dataset)]
+    check_one_study(given)
+    frames = [f for d in given if d.get("Modality") in MODALITIES for f in frames_of(d)]
+    loops, left = find_loops(_of_modality(frames, "MR"))
+    drawn = [dataset for dataset in given if dataset.get("SOPClassUID") in SEGMENTATIONS]
+    beat = _drawn_beat(drawn, frames, loops) if drawn else _imaged_beat(frames, loops)
+    if not beat and len(given) < len(datasets):
+        return _study(datasets, use_results=True)
+    if not beat:
+        raise _nothing_to_read(datasets, frames, loops, left)
+    images = {id(frame.dataset): frame.dataset for phase in beat.frames for frame in phase}
+    used = [*images.values(), *drawn]
     _check_one_frame_of_reference(used)
-    subject = read_subject(
-        [frame for own in frames for frame in own[:: len(own) // 16 + 1]], used[0]
+    for dataset in (used[0], *drawn):  # results inherit from these
+        load_header(dataset)
+    sampled = [f for phase in beat.frames for f in phase[:: len(phase) // SAMPLED_SLICES + 1]]
+    series, notes = account(_fates(datasets, frames, beat, left))
+    return Study(
+        tuple(beat.phases),
+        source=DicomSource(tuple(used), tuple(map(tuple, beat.frames)), series),
+        cycle_fractions=beat.cycle_fractions,
+        subject=read_subject(sampled, used[0]),
+        notes=(*beat.notes, *notes),
     )
-    if cine and frames is cine.acquired and len(phases) == len(cine.times_ms):
-        fractions = gated_fractions(cine.times_ms, subject.heart_rate_bpm)
-    source = DicomSource(tuple(used), tuple(map(tuple, frames)), _series(datasets, used, unused))
-    return Study(tuple(phases), source=source, cycle_fractions=fractions or None, subject=subject)
 
 
-def read_dicom(items: Sequence[Path | bytes]) -> Study:
-    """From files, or from their contents. A segmentation among them replaces the images."""
-    datasets = read_instances(items)
-    with reading("the study"):
-        return _study(datasets)
+def read_dicom(items: Sequence[Path | bytes], *, use_results: bool = False) -> Study:
+    """Read one beat from the DICOM instances of one exam.
+
+    `items` are files, or their contents. A segmentation among them replaces the images, but one
+    that myofield wrote does so only with `use_results`. Returns a study whose `source` lists every
+    series. Raises `InputError` for damaged or ambiguous input, and for an exam that holds no cine,
+    CT or segmentation.
+    """
+    with silenced():
+        datasets = read_instances(items)
+        with reading("the study"):
+            return _study(datasets, use_results)

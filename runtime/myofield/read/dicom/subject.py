@@ -5,15 +5,13 @@ from contextlib import suppress
 import numpy as np
 from pydicom import Dataset
 
-from myofield.arrays import Array
 from myofield.data.sources import Frame
 from myofield.data.study import SUBJECT_RANGES, Subject
 from myofield.read.dicom.frames import attribute
 from myofield.read.dicom.instances import DAMAGE
 
-COVERED_RANGE = (0.5, 0.92)
-"""Of the cycle, by a prospectively gated cine. Beyond it the phases go evenly round."""
 BODY_MASS_INDEX_RANGE = (10, 80)
+"""In kg/m². Outside it, the height or the weight is a placeholder or is in another unit."""
 
 
 def _believed(name: str, values: list[float]) -> float | None:
@@ -23,7 +21,7 @@ def _believed(name: str, values: list[float]) -> float | None:
 
 
 def _number(dataset: Dataset, keyword: str, number: int | None = None) -> float:
-    """0 if it is missing or malformed, which is no reason to refuse a study."""
+    """An attribute's value; 0 if it is missing or malformed, which is no reason to refuse."""
     with suppress(*DAMAGE):
         return float(attribute(dataset, number, "CardiacSynchronizationSequence", keyword) or 0)
     return 0
@@ -36,7 +34,14 @@ def _heart_rate(frame: Frame) -> float:
     return _number(frame.dataset, "HeartRate")
 
 
+def beat_ms(frames: list[Frame]) -> float | None:
+    """The median R-R interval that these frames' headers state, if they state a possible one."""
+    rate_bpm = _believed("heart_rate_bpm", list(map(_heart_rate, frames)))
+    return rate_bpm and 60_000 / rate_bpm
+
+
 def read_subject(frames: list[Frame], dataset: Dataset) -> Subject:
+    """The median heart rate of `frames`, and the height and the weight in `dataset`."""
     size = _number(dataset, "PatientSize")  # in metres, though some scanners write centimetres
     height_cm = _believed("height_cm", [100 * size, size])
     weight_kg = _believed("weight_kg", [_number(dataset, "PatientWeight")])
@@ -46,10 +51,3 @@ def read_subject(frames: list[Frame], dataset: Dataset) -> Subject:
     return Subject(
         _believed("heart_rate_bpm", list(map(_heart_rate, frames))), height_cm, weight_kg
     )
-
-
-def gated_fractions(times_ms: Array, heart_rate_bpm: float | None) -> tuple[float, ...] | None:
-    """The phases' times in the cycle, if they stop well short of its end."""
-    fractions = (times_ms - times_ms[0]) * (heart_rate_bpm or 0) / 60_000
-    covered = fractions[-1] + np.diff(fractions).mean()
-    return tuple(fractions.tolist()) if COVERED_RANGE[0] < covered < COVERED_RANGE[1] else None
