@@ -50,7 +50,7 @@ def cine(
                 "SeriesInstanceUID": series,
                 "SeriesNumber": 100 * mark + order * split,
                 "InstanceNumber": len(datasets) + 1,
-                "AcquisitionTime": f"1{mark}{order:02d}00",
+                "AcquisitionTime": f"1{mark}0000.{order:02d}",
                 "Modality": "MR",
                 "ImageType": ["ORIGINAL", "PRIMARY"],
                 "FlipAngle": 50,
@@ -95,6 +95,7 @@ BESIDE = {
     "stress on all slices": ({"beat_ms": 700}, "111111", "heart rate"),
     "stress, no rate stated": ({"slices": [2], "beat_ms": 500, **NO_RATE}, "111111", "heart rate"),
     "stress between slices": ({"slices": [1, 3], "beat_ms": 500, "shift_mm": 4}, "111111", "rate"),
+    "stress by its header alone": ({"slices": [2], "NominalInterval": 700}, "111111", "heart rate"),
     "moved by 12 mm": ({"shift_mm": 12}, "222222", "acquired again"),
     "moved back by 12 mm": ({"shift_mm": -12}, "222222", "acquired again"),
     "moved by two slices": ({"shift_mm": 16}, "222222", "acquired again"),
@@ -195,7 +196,7 @@ def with_a_duplicate(datasets):
         lambda: cine(1, split=True) + cine(1, split=True),
         lambda: cine(1, SOPInstanceUID="1.4"),
         lambda: [image for phase in PHASES for image in cine(1, phases=[phase])],
-        lambda: cine(1, phases=range(22), **UNDECLARED),
+        lambda: cine(1, phases=range(20), **UNDECLARED),
         lambda: [
             image
             for p in PHASES
@@ -284,6 +285,13 @@ def test_two_drawn_phases_replace_the_images():
     study = read([*images, outlined(images[::10] + images[4::10])])
     assert [bool(phase.label_maps) for phase in study.phases] == [t in (0, 4) for t in PHASES]
     assert not any(phase.images for phase in study.phases)
+
+
+def test_a_segmentation_of_a_3d_scan_is_read_without_it():
+    images = cine(1, range(70), [0], FrameOfReferenceUID="1.5")
+    (phase,) = read([*images, outlined(images[:5])]).phases
+    assert phase.label_maps
+    assert not phase.images
 
 
 def test_our_results_replace_no_images_but_are_read_alone():

@@ -120,6 +120,13 @@ def test_a_cut_off_file_is_named(tmp_path, name, kept):
         read_study(file)
 
 
+def test_damaged_compressed_voxels_are_refused(tmp_path):
+    write_metaimage(file := tmp_path / "a.mha", ED)
+    file.write_bytes(file.read_bytes()[:-60] + bytes(60))
+    with pytest.raises(InputError, match=r"a\.mha"):
+        read_study(file)
+
+
 def test_a_header_reads_no_file_outside_its_folder(tmp_path):
     write_metaimage(tmp_path / "a.mhd", ED)
     write(tmp_path, {"in/a.mhd": (tmp_path / "a.mhd").read_text().replace("voxels", "../voxels")})

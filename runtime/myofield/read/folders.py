@@ -58,7 +58,7 @@ def _holds_results(folder: Path) -> bool:
 
 def _kinds(folder: Path, dicom_only: bool) -> dict[Path, Kind | None]:
     """The kind of each file. Below a study that lies at the top, only a sample."""
-    kinds, instances, at_top = {}, 0, False
+    kinds, instances, at_top = dict[Path, Kind | None](), 0, False
     for file in (files := _walk(folder)):
         if at_top and file.parent != folder:
             below = (file, *islice(files, MOST_INSTANCES))

@@ -1,6 +1,7 @@
 """Open NRRD and MetaImage files, through SimpleITK."""
 
 import re
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,9 @@ from myofield.read.headers import Header
 
 HEADER_BYTES = 2**20
 """More than the header of a Slicer segmentation with a thousand segments."""
+_DAMAGED = "its voxels are cut off or damaged"
 _DATA_FILE = re.compile(rb"^[ \t]*(?:ElementDataFile\s*[=:]|data ?file:)(.*)$", re.I | re.M)
+_COMPRESSED = re.compile(rb"^\s*CompressedData\s*[=:]\s*[t1]", re.I | re.M)
 _NRRD_SPACE = re.compile(rb"^space: *(left|right|[LR][AP]S)", re.I | re.M)
 
 
@@ -26,6 +29,18 @@ def data_file(file: Path) -> str | None:
     found = _DATA_FILE.search(_start(file))
     name = found[1].strip().decode(errors="replace").removeprefix("./") if found else "LOCAL"
     return None if name.upper() == "LOCAL" else name
+
+
+def _check_stream(file: Path, voxels: Array) -> None:
+    """Refuse a MetaImage whose compressed voxels are damaged, which ITK fills with stray memory."""
+    start = _start(file)
+    if not (last := _DATA_FILE.search(start)) or not _COMPRESSED.search(start, 0, last.start()):
+        return
+    name, inflater = data_file(file), zlib.decompressobj(zlib.MAX_WBITS | 32)  # zlib or gzip
+    stream = file.with_name(name).read_bytes() if name else file.read_bytes()[last.end() + 1 :]
+    content = inflater.decompress(stream, voxels.nbytes + 1)
+    if not inflater.eof or (content != voxels.tobytes() and content != voxels.byteswap().tobytes()):
+        raise InputError(_DAMAGED)
 
 
 def open_itk(file: Path) -> Header:
@@ -53,7 +68,9 @@ def open_itk(file: Path) -> Header:
         try:
             voxels = SimpleITK.GetArrayFromImage(reader.Execute())
         except RuntimeError as error:
-            raise InputError("its voxels are cut off or damaged") from error
+            raise InputError(_DAMAGED) from error
+        if not is_nrrd:
+            _check_stream(file, voxels)
         return np.moveaxis(voxels.reshape(*shape[-2::-1], channels), -1, 0).T
 
     start = _start(file)

@@ -41,8 +41,8 @@ def _check_spacing(header: Header) -> None:
     for count, side_mm in zip(header.shape, sides, strict=False):
         if LEAST_SLICES <= count < SHORTEST_VENTRICLE_MM and abs(side_mm - 1) < 1e-4:
             raise InputError(
-                f"its spacing is lost: its header puts its {count} slices 1 mm apart, which no "
-                "ventricle fits into; save it with the spacing of the scan"
+                f"its header puts its {count} slices 1 mm apart, which no ventricle fits into: "
+                "if its spacing is lost, save it with that of the scan"
             )
 
 

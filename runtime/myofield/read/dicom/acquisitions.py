@@ -174,8 +174,8 @@ def _split_in_time(sweeps: list[_Sweep]) -> list[list[_Sweep]]:
     return _split_in_time(sweeps[:best_cut]) + _split_in_time(sweeps[best_cut:])
 
 
-def _duration(slices: _Sweep) -> float:
-    return float(np.median([loop.duration for loop, _ in slices]))
+def _beat_shown(slices: _Sweep) -> float:
+    return float(np.median([loop.beat_shown for loop, _ in slices]))
 
 
 def _take(stack: _Sweep, new: _Slice, left: dict[Loop, str]) -> None:
@@ -184,11 +184,11 @@ def _take(stack: _Sweep, new: _Slice, left: dict[Loop, str]) -> None:
     if distances_mm.min() > SAME_SLICE_MM:
         stack.append(new)
         return
-    index, usual = int(distances_mm.argmin()), _duration(stack)
+    index, usual = int(distances_mm.argmin()), _beat_shown(stack)
 
     def merit(candidate: _Slice) -> tuple[object, ...]:
         loop = candidate.loop
-        whole = _within(loop.duration, usual, SAME_RATE_RATIO)
+        whole = _within(loop.beat_shown, usual, SAME_RATE_RATIO)
         return not loop.is_ambiguous, whole, not loop.derived, loop.acquired
 
     worse, stack[index] = sorted([new, stack[index]], key=merit)
@@ -207,7 +207,7 @@ def _acquisition(sweeps: list[_Sweep], normal: Array) -> Acquisition:
         overlapping = _overlapping(sweep, stack, largest)
         displaced = overlapping & (_distances_mm(sweep, stack) > SAME_SLICE_MM)
         extends = 2 * overlapping.sum() < len(sweep)
-        if not extends and not _within(_duration(sweep), _duration(stack), SAME_RATE_RATIO):
+        if not extends and not _within(_beat_shown(sweep), _beat_shown(stack), SAME_RATE_RATIO):
             left |= {loop: ANOTHER_STATE for loop, _ in sweep}
         elif displaced.sum() > extends:  # an extension may be out of step where it meets the stack
             left |= {loop: "repeats part of the stack, in other places" for loop, _ in sweep}

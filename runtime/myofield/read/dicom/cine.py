@@ -70,7 +70,7 @@ def _choose(
         (_median(lambda loop: loop.in_ms), 1, "another stack has trigger times"),
         (_median(strength), 1 / SAME_FLIP_RATIO, "a lower flip angle, as in tagging or flow"),
         (_median(lambda loop: not loop.derived), 1, "derived, where another stack is original"),
-        (_median(lambda loop: loop.duration), 1 / SAME_RATE_RATIO, ANOTHER_STATE),
+        (_median(lambda loop: loop.beat_shown), 1 / SAME_RATE_RATIO, ANOTHER_STATE),
         (lambda stack: len(stack.loops), NEARLY_ALL_SHARE, "another stack has more slices"),
     ]
     lost: dict[Acquisition, str] = {}
@@ -127,6 +127,8 @@ def find_cine(loops: list[Loop], drawn_on: Collection[tuple[str, int]] = ()) -> 
         notes.append(f"The cine lacks {missing} of its images; the nearest in time stand in.")
     if len(table) < (declared := usual_loops(stack)[0].declared):
         notes.append(f"The cine has {len(table)} of the {declared} phases that the scanner made.")
+    if len(table) == 1 and not stack[0].in_ms:
+        notes.append("The images have no trigger time, and were taken as one phase of a cine.")
     return Cine(
         [[frame for frame, _ in phase] for phase in table],
         [[frame for frame, real in phase if real] for phase in table],

@@ -26,7 +26,9 @@ The fastest clinical cines take about 10 ms a phase.
 SAME_GRID_MM = 0.1
 """Between the matrices of one slice's frames: more than their headers' rounding."""
 CROWDED = 1.5
-"""Times a loop's usual images, or times its beat: nearer to two loops, or two beats, than one."""
+"""Times a loop's usual number of images: nearer to two loops than to one."""
+SEVERAL_BEATS = 1.8
+"""Times the stated R-R interval. Less may be one beat under a heart rate that is out of date."""
 LEAST_RUN = 3
 """Frames in rising time, on average, if their order is that of acquisition. Chance gives two."""
 UNSTATED_FLIP_DEGREES = 90
@@ -82,6 +84,11 @@ class Loop:
     def duration(self) -> float:
         """The time that the frames cover: less at a faster heart rate, or for part of a beat."""
         return float(np.ptp(self.times)) + self.step
+
+    @property
+    def beat_shown(self) -> float:
+        """The time that it shows of one beat: its duration, up to the stated R-R interval."""
+        return min(self.duration, self.beat_ms) if self.in_ms and self.beat_ms else self.duration
 
     @property
     def is_ambiguous(self) -> bool:
@@ -170,7 +177,7 @@ def _repeats(times: Array, count: int) -> list[Array]:
 def _loop(images: list[_Timed], times: Array, in_ms: bool, left: Reasons) -> Loop:
     first, order = images[0].frame, np.argsort(times, kind="stable")
     interval_ms = beat_ms([first])
-    if in_ms and interval_ms and np.ptp(times) > CROWDED * interval_ms:  # a real-time cine
+    if in_ms and interval_ms and np.ptp(times) > SEVERAL_BEATS * interval_ms:  # a real-time cine
         later = times[order] >= times.min() + interval_ms
         left |= {images[i].frame: "after the first whole beat" for i in order[later]}
         order = order[~later]

@@ -27,8 +27,9 @@ def silenced() -> Iterator[None]:
     those of `warnings.catch_warnings` may not.
     """
     filters: Any = warnings.filters
+    thread = threading.get_ident()
     with _lock:
-        _silenced_threads.append(threading.get_ident())
+        _silenced_threads.append(thread)
         filters.insert(0, _IGNORED)
         for name in LOGGERS:
             logging.getLogger(name).addFilter(_is_from_another_thread)
@@ -36,7 +37,7 @@ def silenced() -> Iterator[None]:
         yield
     finally:
         with _lock:
-            _silenced_threads.remove(threading.get_ident())
+            _silenced_threads.remove(thread)
             with suppress(ValueError):  # the host has reset its filters
                 filters.remove(_IGNORED)
             for name in () if _silenced_threads else LOGGERS:

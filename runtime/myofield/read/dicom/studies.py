@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -97,10 +98,12 @@ def _drawn_beat(segmentations: list[Dataset], frames: list[Frame], loops: list[L
     """The segmentations' phases. If they draw one phase of a cine, its images come too."""
     objects = [(dataset, read_masks(dataset)) for dataset in segmentations]
     drawn_on = {mask.drawn_on for _, masks in objects for mask in masks if mask.drawn_on}
-    # Stills are a cine of one phase, and a second segmentation shows that this is not.
-    if len(objects) > 1 and all(len(loop.frames) == 1 for loop in loops):
-        loops = []
-    cine = find_cine(loops, drawn_on)
+    cine = None
+    if any(len(loop.frames) > 1 for loop in loops):
+        cine = find_cine(loops, drawn_on)
+    elif len(objects) == 1:
+        with suppress(InputError):  # stills may be a 3D scan, which the masks do not need
+            cine = find_cine(loops, drawn_on)
     maps, on_cine = read_segmentations(objects, _phases_by_image(loops, cine) if cine else {}, cine)
     phases = [Phase(views) for views in maps]
     if not (cine and on_cine):
