@@ -1,20 +1,26 @@
 """The public data sets, in the folder that MYOFIELD_DATA names. See docs/benchmarks.md."""
 
 import csv
+import io
 import os
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import trimesh
+from PIL import Image as Picture
 from scipy import ndimage
 from scipy.io import loadmat
 from scipy.spatial import KDTree
 
+from myofield import Image, Phase, Study
 from myofield.arrays import Array
 from myofield.geometry.raster import voxels_within
 from myofield.geometry.slices import plane_axes
 from myofield_training.remesh import find_opening
 from myofield_training.slicing import Heart
+
+COHORT_GRID = np.diag([1.35, 1.35, 10, 1])
 
 
 def folder(name: str) -> Path:
@@ -102,7 +108,7 @@ def _filled(vertices: Array, faces: Array) -> trimesh.Trimesh:
     """The largest piece of a surface, with a fan across each of its holes."""
     mesh = trimesh.Trimesh(vertices, faces)
     mesh = max(mesh.split(only_watertight=False, repair=False), key=lambda piece: piece.area)
-    border, points, fans = _border(mesh.faces), [mesh.vertices], [mesh.faces]
+    border, points, fans = _border(mesh.faces), [np.array(mesh.vertices)], [np.array(mesh.faces)]
     for index, loop in enumerate(trimesh.graph.connected_components(border)):
         edges = border[np.isin(border[:, 0], loop)]
         fans.append(np.column_stack([edges[:, ::-1], [len(mesh.vertices) + index] * len(edges)]))
@@ -144,3 +150,21 @@ def rodero_ventricles() -> list[Heart]:
         valves = trimesh.Trimesh((vertices - apex) @ axes, faces[np.isin(part, ["MV", "AV"])])
         hearts.append(Heart(wall, _cavity_of(wall, valves)))
     return hearts
+
+
+def cohort_patients() -> list[str]:
+    """The 35 Sunnybrook patients that have a cine as pictures."""
+    return sorted(file.stem for file in folder("sunnybrook-cohort/cine").glob("*.zip"))
+
+
+def picture(archive: zipfile.ZipFile, name: str) -> Array:
+    return np.array(Picture.open(io.BytesIO(archive.read(name))).convert("L"))
+
+
+def cohort_stack(patient: str) -> Study:
+    """A short-axis cine of 20 phases. The pictures have no geometry, so it gets a nominal one."""
+    with zipfile.ZipFile(folder(f"sunnybrook-cohort/cine/{patient}.zip")) as archive:
+        names = sorted(name for name in archive.namelist() if name.startswith("sax/"))
+        pixels = np.array([picture(archive, name) for name in names])
+    phases = pixels.reshape(-1, 20, *pixels.shape[1:]).transpose(1, 2, 3, 0)
+    return Study(tuple(Phase(images=(Image(own, COHORT_GRID),)) for own in phases))

@@ -50,7 +50,7 @@ def score_sunnybrook(reconstructor: Reconstructor, patient: str) -> Row:
     ).report
     edv_ml, ef_percent = SUNNYBROOK[patient]
     return {
-        "EDV, ml": report.edv_ml,
+        "EDV, ml": report.cavity_ml[report.ed_phase],
         "experts' EDV": edv_ml,
         "EF, %": report.ef_percent or 0,
         "experts' EF": ef_percent,

@@ -71,7 +71,7 @@ def main() -> None:
         share = 100 * muscle_share(result, scan)
         rows[name] = {
             "0 to 200 HU, %": share,
-            "cavity, ml": result.report.edv_ml,
+            "cavity, ml": result.report.cavity_ml[0],
             "mass, g": result.report.mass_g,
         }
     print_table("The scan", rows)

@@ -10,12 +10,10 @@ from scipy.spatial import KDTree
 from benchmarks import data, metrics
 from benchmarks.tables import BundleOption, Row, mean_row, print_table
 from benchmarks.whole_shapes import acquire, errors
-from myofield import InputError, LabelMap, Phase, Plane, PointSet, Reconstructor, Study
+from myofield import HeartModel, InputError, LabelMap, Phase, Plane, PointSet, Reconstructor, Study
 from myofield.arrays import Array
 from myofield.contours.extraction import extract_contours
-from myofield.fit.fitting import fit
 from myofield.geometry.ed_space import ENDO, EPI
-from myofield.register.registration import register
 from myofield.surface.tracking import carry
 from myofield.surface.wall import mesh_wall
 from myofield_training.slicing import Heart
@@ -42,7 +40,7 @@ def _as_points(*, noise_mm: float = 0, outliers: float = 0) -> Flaw:
     """Unlabelled points, moved within their planes."""
 
     def flaw(stacks: list[LabelMap], rng: np.random.Generator) -> Study:
-        traced = extract_contours(Study(tuple(Phase((s,)) for s in stacks))).tracing
+        traced = extract_contours(Study(tuple(Phase((s,)) for s in stacks))).tracing.points
         spread = np.where(rng.random(len(traced.phase)) < outliers, OUTLIER_MM, noise_mm)
         points = traced.points_mm + rng.normal(0, spread[:, None] * (1, 1, 0))
         sets = (PointSet(points[traced.phase == phase]) for phase in range(len(stacks)))
@@ -64,16 +62,14 @@ FLAWS: dict[str, Flaw] = {
 }
 
 
-def least_jacobian(reconstructor: Reconstructor, study: Study) -> float:
+def least_jacobian(reconstructor: Reconstructor, model: HeartModel) -> float:
     """Of the motion from ED, over every phase, at points on the wall and halfway through it."""
-    backend, priors = reconstructor.backend, reconstructor.bundle.priors
-    contours = extract_contours(study)
-    fitted = fit(backend, priors, contours, registration := register(study, contours))
-    wall = mesh_wall(backend, fitted.shape_code)
+    backend = reconstructor.backend
+    wall = mesh_wall(backend, model.shape_code)
     endo, epi = (wall.vertices[np.unique(wall.faces[wall.face_surfaces == s])] for s in (ENDO, EPI))
     points = np.vstack([endo, epi, (endo + epi[KDTree(epi).query(endo)[1]]) / 2])
     put = backend.to_device
-    codes, tau = put(fitted.motion_codes), put(registration.timing.tau)
+    codes, tau = put(model.acquired.motion_codes), put(model.acquired.tau)
     here, *beside = (
         carry(backend, put(points + step), codes, tau) for step in DIFFERENCE * np.eye(4, 3, -1)
     )
@@ -89,10 +85,10 @@ def _score(reconstructor: Reconstructor, study: Study, hearts: Sequence[Heart]) 
     meshes, report = metrics.meshes(result), result.report
     return {
         "mean distance, mm": errors(meshes, hearts)["mean, mm"],
-        "EDV error, ml": abs(report.edv_ml - edv),
+        "EDV error, ml": abs(report.cavity_ml[report.ed_phase] - edv),
         "EF error, points": abs((report.ef_percent or 0) - 100 * (1 - esv / edv)),
         "sound": all(map(metrics.is_sound, meshes)),
-        "least Jacobian": least_jacobian(reconstructor, study),
+        "least Jacobian": least_jacobian(reconstructor, result.model),
         "refused": 0,
     }
 

@@ -1,7 +1,7 @@
 """Adam against the Gauss-Newton solver, as the distance to ACDC's contours over time.
 
-Both get the shipped networks, the same targets, priors and start, and one core. Adam runs in eager
-torch, on unknowns that the priors have whitened, at each of several learning rates.
+Both get the shipped networks, the same observations, priors and start, and one core. Adam runs in
+eager torch, on unknowns that the priors have whitened, at each of several learning rates.
 """
 
 import time
@@ -21,8 +21,9 @@ from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.contours.extraction import extract_contours
 from myofield.fit.fitting import Fitting
-from myofield.fit.schedule import MOTION_STEPS
-from myofield.fit.unknowns import Unknowns
+from myofield.fit.residuals import in_ed_space
+from myofield.fit.schedule import STEPS
+from myofield.observe import Scene, observe
 from myofield.register.registration import register
 from myofield_training.checkpoint import DEFAULT_CHECKPOINT, Checkpoint, load_checkpoint
 
@@ -43,45 +44,44 @@ class _Tensors(Backend):
         return array.detach().numpy()
 
 
-def _adam(fitting: Fitting, networks: Checkpoint, rate: float) -> Iterator[Unknowns]:
-    problem, start, last = fitting.problem, fitting.start, MOTION_STEPS[-1]
-    targets = fitting.points(np.arange(2), coarse=False)
-    precisions = problem.shared_precision, problem.motion_precision(slice(None))
-    shared_root, free_root = (torch.linalg.cholesky(p.inverse()) for p in precisions)
-    offset = torch.linalg.solve(shared_root, start.shared - problem.centre)
-    shared = offset.clone().requires_grad_()
-    free = torch.zeros_like(start.free_motion).requires_grad_()
-    optimiser = torch.optim.Adam([shared, free], rate)
+def _adam(fitting: Fitting, networks: Checkpoint, rate: float) -> Iterator[Array]:
+    problem, rows, last = fitting.problem, fitting.rows[False], STEPS[-1]
+    root = torch.linalg.cholesky(problem.precision.inverse())
+    whitened = torch.linalg.solve(root, problem.start - problem.centre).requires_grad_()
+    optimiser = torch.optim.Adam([whitened], rate)
+
+    def cauchy(distance_mm: torch.Tensor, scale_mm: Array) -> torch.Tensor:
+        return scale_mm**2 * (1 + (distance_mm / scale_mm) ** 2).log()
+
     while True:
-        now = replace(
-            start,
-            shared=problem.centre + shared_root @ shared,
-            free_motion=(free_root @ free[..., None])[..., 0],
-        )
-        model = problem.model(now)
-        points = targets.points + targets.plane @ model.shifts
-        points = points + points @ model.correction[:3] + model.correction[3]
-        fields = networks.shape(
-            networks.motion(points, model.motion_codes, model.tau), model.shape_code
-        )
-        distance_mm = (fields * targets.field).sum(dim=-1) * model.unit_mm.mean()
-        weight = targets.weight * (targets.side * distance_mm <= 0)
-        misfit = weight * (1 + (distance_mm / last.outlier_mm) ** 2).log()
-        loss = misfit.sum() * (last.outlier_mm / last.noise_mm) ** 2
+        unknowns = problem.centre + root @ whitened
+        state = problem.state(unknowns, fitting.turn)
+        _, points = in_ed_space(state, rows.points + rows.hold @ state.shifts)
+        at_ed = networks.motion(points, state.motion_codes[rows.phases], problem.tau[rows.phases])
+        value = (networks.shape(at_ed, state.shape_code) * rows.field).sum(dim=-1)
+        distance_mm = value * problem.unit_mm.mean()
+        excess_mm = distance_mm - distance_mm.clamp(rows.least_mm, rows.most_mm)
+        through = rows.weight * cauchy(distance_mm, last.outlier_mm + 2 * rows.reach_mm)
+        bounded = rows.bound_weight * cauchy(excess_mm, last.outlier_mm)
         optimiser.zero_grad()
-        (loss + shared.square().sum() + free.square().sum()).backward()
+        ((through + bounded).sum() + whitened.square().sum()).backward()
         optimiser.step()
-        yield Unknowns(*(value.detach().numpy() for value in vars(now).values()))
+        yield unknowns.detach().numpy()
 
 
-def _progress(steps: Iterator[Unknowns], counts: Sequence[int], judge: Fitting) -> dict[int, Row]:
+def _progress(
+    steps: Iterator[Array], counts: Sequence[int], judge: Fitting, scene: Scene
+) -> dict[int, Row]:
     rows, seconds, done = {}, 0.0, 0
     for count in counts:
         start = time.perf_counter()
         *_, unknowns = islice(steps, count - done)
         seconds, done = seconds + time.perf_counter() - start, count
-        distance_mm = np.concatenate(judge.contour_distances(unknowns)).mean()
-        rows[count] = {"time, ms": 1000 * seconds, "distance to the contours, mm": distance_mm}
+        distances_mm, _ = judge.distances(judge.problem.state(unknowns, judge.turn), scene.judged)
+        rows[count] = {
+            "time, ms": 1000 * seconds,
+            "distance to the contours, mm": np.abs(distances_mm).mean(),
+        }
     return rows
 
 
@@ -96,13 +96,14 @@ def main() -> None:
     for patient in acdc.HELD_OUT[::2]:
         study = read_study(*data.acdc_files(patient), ed_phase=0)
         contours = extract_contours(study)
-        given = priors, contours, register(study, contours)
+        scene = replace(observe(contours, register(study, contours)), septum_known=True)
         with backend.working():
-            ours = Fitting(backend, *given)
-            runs = {"Gauss-Newton": _progress(ours.steps(), SOLVER_STEPS, ours)}
+            ours = Fitting(backend, priors, scene)
+            steps = (unknowns for unknowns, _ in ours.steps())
+            runs = {"Gauss-Newton": _progress(steps, SOLVER_STEPS, ours, scene)}
             for rate in LEARNING_RATES:
-                steps = _adam(Fitting(_Tensors(), *given), networks, rate)
-                runs[f"Adam at {rate}"] = _progress(steps, ADAM_STEPS, ours)
+                adam = _adam(Fitting(_Tensors(), priors, scene), networks, rate)
+                runs[f"Adam at {rate}"] = _progress(adam, ADAM_STEPS, ours, scene)
         for name, run in runs.items():
             for count, row in run.items():
                 rows.setdefault(f"{name}, {count} steps", []).append(row)

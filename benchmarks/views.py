@@ -15,7 +15,7 @@ from benchmarks import data, metrics
 from benchmarks.tables import BundleOption, Row, mean_row, print_table
 from benchmarks.whole_shapes import acquire
 from myofield import InputError, Phase, Reconstructor, Study
-from myofield.fit import unknowns
+from myofield.fit import motion_basis
 from myofield.geometry.raster import voxels_within
 from myofield_training.cohort import generated_subjects
 from myofield_training.slicing import Heart, heart_of, label_maps, long_axis_grid, short_axis_grid
@@ -59,7 +59,7 @@ def compare(reconstructor: Reconstructor, cases: Sequence[Sequence[Heart]]) -> d
         long = [label_maps(hearts, *long_axis_grid(hearts, azimuth=a)) for a in AZIMUTHS]
         both += _score(reconstructor, list(map(Phase, zip(stacks, *long, strict=True))), hearts)
         short += _score(reconstructor, [Phase((stack,)) for stack in stacks], hearts)
-        with patch.object(unknowns, "FREE_MOTION_AT_ED", 1e-3):
+        with patch.multiple(motion_basis, AT_REST_SPREAD=1e-3, PERIODIC_SPREAD=0):
             for stack, heart in zip(stacks, hearts, strict=True):
                 alone += _score(reconstructor, [Phase((stack,))], [heart])
         exact.append(_measures(hearts[0].wall, hearts[0]))

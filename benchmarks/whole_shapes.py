@@ -10,6 +10,7 @@ from benchmarks import data, metrics
 from benchmarks.interpolation import interpolated_wall
 from benchmarks.tables import BundleOption, Row, mean_row, print_table
 from myofield import LabelMap, Phase, Reconstructor, Study
+from myofield.arrays import Array
 from myofield_training.slicing import Heart, label_maps, short_axis_grid
 
 SPACING_MM, SHIFT_MM = 10, 2
@@ -49,12 +50,20 @@ def errors(found: Sequence[trimesh.Trimesh], hearts: Sequence[Heart]) -> Row:
     return mean_row(rows)
 
 
-def compare(reconstructor: Reconstructor, cases: Sequence[Sequence[Heart]]) -> dict[str, Row]:
+def compare(
+    reconstructor: Reconstructor, cases: Sequence[Sequence[Heart]], septum_mm: Array | None = None
+) -> dict[str, Row]:
     rows: dict[str, list[Row]] = {"myofield": [], "interpolation": []}
     for seed, hearts in enumerate(cases):
         stacks = acquire(hearts, np.random.default_rng(seed))
-        result = reconstructor.reconstruct(Study(tuple(Phase((stack,)) for stack in stacks)))
-        rows["myofield"].append(errors(metrics.meshes(result), hearts))
+        study = Study(tuple(Phase((stack,)) for stack in stacks))
+        aligned = label_maps(hearts, stacks[0].voxel_to_patient, stacks[0].labels.shape)
+        studies = {"myofield": study, "unshifted": Study(tuple(Phase((s,)) for s in aligned))}
+        if septum_mm is not None:
+            studies["septum given"] = study.stating(right_ventricle_mm=septum_mm)
+        for name, own in studies.items():
+            found = metrics.meshes(reconstructor.reconstruct(own))
+            rows.setdefault(name, []).append(errors(found, hearts))
         rows["interpolation"].append(errors([interpolated_wall(s) for s in stacks], hearts))
     return {method: mean_row(own) for method, own in rows.items()}
 
@@ -64,6 +73,8 @@ def main(bundle: BundleOption = None) -> None:
     mesa = [data.mesa_hearts(subject) for subject in REPORTED_SUBJECTS]
     print_table(f"MESA, {len(mesa)} subjects, ED and ES", compare(reconstructor, mesa))
     print_table("Rodero, 10 stacks", compare(reconstructor, [[data.rodero_heart()]] * 10))
+    ventricles = [[heart] for heart in data.rodero_ventricles()]
+    print_table("Rodero, 19 ventricles", compare(reconstructor, ventricles, np.array([300, 0, 50])))
 
 
 if __name__ == "__main__":

@@ -54,8 +54,10 @@ def meshes_of(*walls):
 @pytest.fixture
 def measured(reconstructor, clean):
     def measure(*walls, **evidence):
-        shown = dataclasses.replace(clean.model.evidence, shows_length=True, **evidence)
-        return measure_wall(reconstructor.backend, meshes_of(*walls), shown, 0)
+        shown = dataclasses.replace(
+            clean.model.evidence, shows_length=True, unseen_below=None, **evidence
+        )
+        return measure_wall(reconstructor.backend, meshes_of(*walls), shown, 0)[:2]
 
     return measure
 

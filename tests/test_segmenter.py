@@ -5,7 +5,7 @@ import pytest
 
 from myofield import Client, Image, InputError, read_study, write_reconstruction
 from myofield.segment.rings import Ring
-from myofield.segment.vetting import believed, steadied
+from myofield.segment.vetting import believed, looks_empty
 from myofield.write.formats import write_nifti
 from tests import hearts, scans
 
@@ -106,6 +106,7 @@ def test_only_rings_that_belong_together_are_believed():
     assert believed(rings).tolist() == [0, 1, 1, 1, 0, 1, 1, 0]
 
 
-def test_a_slice_does_not_flicker():
-    kept = np.array([1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 1, 0, 0, 0, 1, 1], bool)[:, None]
-    assert steadied(kept, [[ring()]] * 16).ravel().tolist() == [1] * 6 + [0] * 8 + [1] * 2
+def test_a_doubtful_ring_is_unseen_and_the_atrium_is_empty():
+    assert not looks_empty(ring(0.7, 0.5))
+    assert looks_empty(ring(0.9, 0.2))
+    assert looks_empty(ring(0.55))

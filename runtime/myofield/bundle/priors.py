@@ -39,9 +39,9 @@ class Priors:
 
     @cached_property
     def systolic_modes(self) -> tuple[Array, Array]:
-        """The variances (Km,) of the code at ES, largest first, and their modes (Km, Km) as columns.
+        """The variances (Km,) of the code at ES, largest first, and their modes (Km, Km).
 
-        The modes are scaled so that their amounts are standard normal.
+        The modes are columns, scaled so that their amounts are standard normal.
         """
         (modes,) = self.motion_at(np.array([ES_TAU]))[1]
         variances, axes = np.linalg.eigh((modes @ modes.T + self.motion_covariance).astype(float))

@@ -88,7 +88,8 @@ def write_and_summarise(result: myofield.Reconstruction, output: Path, **options
         if report.esv_ml is None
         else f", ESV {report.esv_ml:.1f} ml, EF {report.ef_percent:.1f} %"
     )
-    typer.echo(f"EDV {report.edv_ml:.1f} ml{systole}, mass {report.mass_g:.1f} g. Wrote {output}")
+    cavity = f"EDV {report.edv_ml:.1f}" if report.edv_ml else f"Cavity {report.cavity_ml[0]:.1f}"
+    typer.echo(f"{cavity} ml{systole}, mass {report.mass_g:.1f} g. Wrote {output}")
     if report.intervals:
         typer.echo(report.intervals)
     for warning in report.warnings:

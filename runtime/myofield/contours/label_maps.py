@@ -193,8 +193,8 @@ def trace_label_maps(
         seen.append(index[marked] if sparse else index)
 
     table = np.zeros((phases, len(found)), int)
-    for view, index in zip(views, seen, strict=True):
-        table[view.phase, index] = np.maximum(table[view.phase, index], view.source)
+    for (phase, _, source), index in zip(views, seen, strict=True):
+        table[phase, index] = np.maximum(table[phase, index], source)
     points = Points.joined(parts)
     sources = np.repeat([view.source for view in views], [len(part.kinds) for part in parts])
     maps = [view.map for view in views if view.source == Source.DRAWN]

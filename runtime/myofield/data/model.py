@@ -6,7 +6,7 @@ import numpy as np
 
 from myofield.arrays import Array, read_only
 from myofield.data.limits import check_size
-from myofield.data.study import FARTHEST_MM, Subject
+from myofield.data.study import FARTHEST_MM, Plane, Subject
 from myofield.errors import InputError
 
 LARGEST_CODE = 1e3
@@ -65,6 +65,8 @@ class Evidence:
     """Whether the input's coordinates are a mirror image of the patient."""
     uncertainty: Uncertainty | None = None
     """None in a model that release 0.2.0 or earlier saved."""
+    unseen_below: Plane | None = None
+    """At ED, no slice shows the wall on the side of this plane that its normal points away from."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -67,7 +67,8 @@ class Intervals:
 class Report:
     """The clinical numbers. ES, ESV and EF are None for a study of one phase."""
 
-    edv_ml: float
+    edv_ml: float | None
+    """None for a single phase whose time is known not to be ED."""
     esv_ml: float | None
     ef_percent: float | None
     mass_g: float
@@ -95,8 +96,16 @@ class Report:
     whole_wall: Region
     regions: tuple[Region, ...]
     """The 17 segments; or, if the septum's side is unknown, three rings and the apex."""
-    intervals: Intervals | None = None
+    intervals: Intervals | None
     """None only for a model that release 0.2.0 or earlier saved."""
+    max_thickness_mm: float
+    """The thickest place of the wall at ED, measured straight across it."""
+    max_thickness_region: str
+    max_thickness_point_mm: tuple[float, ...]
+    """Where that is, on the endocardium."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "edv_ml", self.edv_ml or None)  # on the wire, None is 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,13 +19,10 @@ from myofield.fit.solver import (
     schur_solve,
     with_residual,
 )
-from myofield.fit.unknowns import BIAS_RELUCTANCE, POSE_GENERATORS, Problem, State
+from myofield.fit.unknowns import POSE_GENERATORS, Problem, State
 from myofield.fit.volumes import Gauge, Volumes
 from myofield.observe import Observations, Scene
 from myofield.observe.observations import Kind
-
-WALL_CHANGE_SPREAD = 0.2
-"""Of the logarithm of the wall's volume at ES over that at ED, as one phase near ES tells it."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,7 @@ class Fitting:
     def __init__(
         self, backend: Backend, priors: Priors, scene: Scene, stiffness: float = 1
     ) -> None:
-        self._backend, self._scene, timing = backend, scene, scene.timing
+        self._backend, self._scene = backend, scene
         self.problem = Problem(backend, priors, scene, stiffness)
         self.rows = {
             coarse: pack(backend, scene, scene.observations, *selection(scene, coarse=coarse))
@@ -69,16 +66,15 @@ class Fitting:
         if not scene.septum_known:
             self.turn = face_septum(self.problem, self.rows[True].part(slice(0, 1)))
         self._gauge = Gauge(self.problem, scene)
-        # ED and ES alone are left to their contours, which readers draw by another convention.
-        between = np.square(timing.contraction).sum() - (timing.es_phase is not None)
-        self._conservation = float(np.sqrt(BIAS_RELUCTANCE * max(between, 0)) / WALL_CHANGE_SPREAD)
 
     def _conserving(self, system: NormalEquations, volumes: Volumes) -> NormalEquations:
         xp = self._backend.xp
         wall_ml = xp.maximum(volumes.ml[2:], 1.0)
         relative = volumes.derivatives[2:, :] / wall_ml[:, None]
         residual, derivative = xp.log(wall_ml[1] / wall_ml[0]), relative[1, :] - relative[0, :]
-        return with_residual(system, self._conservation * residual, self._conservation * derivative)
+        return with_residual(
+            system, self.problem.conservation * residual, self.problem.conservation * derivative
+        )
 
     def steps(self) -> Iterator[tuple[Array, NormalEquations]]:
         """The unknowns after each step, and the observations' equations that gave them."""
@@ -87,7 +83,7 @@ class Fitting:
         for step in STEPS:
             state = problem.state(unknowns, self.turn)
             system = normal_equations(problem, state, self.rows[step.coarse], step, misfit_mm)
-            conserving = self._conservation and not step.coarse
+            conserving = self.problem.conservation and not step.coarse
             whole = self._conserving(system, self._gauge(state)) if conserving else system
             unknowns, misfit_mm = (
                 gauss_newton_step(problem, unknowns, whole, step),

@@ -15,11 +15,9 @@ from myofield.geometry.ed_space import ES_TAU
 from myofield.register.timing import Timing
 
 AT_REST_SPREAD = 0.2
-"""This and the next two are shares of the spread of codes at ES. Motion that all phases share
+"""This and the next are shares of the spread of codes at ES. Motion that all phases share
 follows what the shape network cannot."""
-CURVED_SPREAD = 0.15
-"""Of motion that peaks halfway to ES: tissue does not move along straight lines."""
-PERIODIC_SPREAD = 0.15
+PERIODIC_SPREAD = 0.07
 """Of motion that does not follow the contraction, as in dyssynchrony."""
 PERIODIC_REACH = 0.14
 """Of the cycle: the time over which that motion changes."""
@@ -56,10 +54,9 @@ def _curves(timing: Timing) -> tuple[Array, Array]:
     """The leading curves (T, K) of the deviation's covariance in time, and their variances."""
     known = np.flatnonzero(timing.observed)
     contraction, times = timing.contraction[known], timing.times[known]
-    curved = CURVED_SPREAD * 4 * contraction * (1 - contraction)
     chords = np.sin(np.pi * (times[:, None] - times)) / np.pi
     periodic = PERIODIC_SPREAD**2 * np.exp(-0.5 * (chords / PERIODIC_REACH) ** 2)
-    covariance = np.outer(contraction, contraction) + np.outer(curved, curved)
+    covariance = np.outer(contraction, contraction)
     variances, vectors = np.linalg.eigh(covariance + periodic + AT_REST_SPREAD**2)
     variances = variances[::-1][:MOST_CURVES].clip(1e-12)
     curves = np.zeros((len(timing.tau), len(variances)))

@@ -33,7 +33,6 @@ class Rows:
     least_mm: Array
     most_mm: Array
     reach_mm: Array
-    """(n, P), a distance that is no sign of an outlier: half of a bracket."""
 
     def part(self, batch: slice) -> "Rows":
         """Some of the phases."""
@@ -51,27 +50,24 @@ def padded(phase: Array, phases: Array) -> tuple[Array, Array]:
 def pack(
     backend: Backend, scene: Scene, observations: Observations, phases: Array, gain: Array
 ) -> Rows:
-    """Upload the observations of `phases` (n,) whose `gain` (N,), a factor on their weight, is not 0."""
+    """Upload the observations of `phases` (n,), with a `gain` (N,) on each one's weight."""
     chosen = np.flatnonzero(gain > 0)
     index, real = padded(observations.phase[chosen], phases)
     seen, gain = observations.take(chosen[index]), gain[chosen[index]] * real
-    field = np.eye(3, dtype=np.float32).take(seen.structure, axis=0)
+    field: Array = np.eye(3, dtype=np.float32).take(seen.structure, axis=0)
     in_time = np.stack([np.ones(len(phases)), scene.timing.contraction[phases]], axis=1)
     bias_mm = field[..., :2, None] * (seen.bias_mm * in_time[:, None])[..., None, :]
-    bracketed = np.isfinite(seen.noise_mm) & np.isfinite(seen.most_mm)
-    arrays = (
+    moved_by = (own[..., None] == scene.holds.ids for own in (seen.hold, seen.other_hold))
+    arrays: tuple[Array, ...] = (
         phases,
         scene.pose.patient_to_ed(seen.points_mm),
         field,
-        sum(
-            np.float32(0.5) * (own[..., None] == scene.holds.ids)
-            for own in (seen.hold, seen.other_hold)
-        ),
+        np.add(*moved_by, dtype=np.float32) / 2,
         bias_mm.reshape(*index.shape, BIASES),
         gain / seen.noise_mm**2,
         gain / seen.bound_noise_mm**2,
         np.maximum(seen.least_mm, -UNBOUNDED_MM),
         np.minimum(seen.most_mm, UNBOUNDED_MM),
-        np.where(bracketed, seen.most_mm, 0.0),
+        seen.reach_mm,
     )
     return Rows(*map(backend.to_device, arrays))

@@ -60,8 +60,11 @@ class _Assembly:
     inflation: Array
 
     def products(self, rows: Rows) -> tuple[Array, Array, Array, Array]:
-        """The products of the weighted derivatives: shared by shared, summed; each phase's motion
-        by shared, and by motion; and the sums behind the misfit. Residuals are a last shared column."""
+        """Multiply the weighted derivatives, with the residuals as a last shared column.
+
+        Returns shared by shared, summed over the phases; each phase's motion by shared, and by
+        motion; and the two sums that give the misfit.
+        """
         problem, xp = self.problem, self.problem.xp
         at: Linearised = at_rows(problem, self.state, rows)
         distance_mm = at.value / at.slope - rows.bias_mm @ self.state.biases
@@ -88,7 +91,7 @@ def normal_equations(
     shared, mixed, motion, sums = zip(*parts, strict=True)
     shared, total = sum(shared[1:], shared[0]), sum(sums[1:], sums[0])
 
-    # A phase's code is the sum of the amounts times their curves, so its products spread over those.
+    # A phase's code is the amounts times their curves, so its products spread over those.
     curves, count = xp.take(problem.curves, rows.phases, axis=0), rows.phases.shape[0]
     pairs = xp.reshape(curves[:, :, None] * curves[:, None, :], (count, -1))
     mixed = curves.T @ xp.reshape(xp.concat(mixed), (count, -1))

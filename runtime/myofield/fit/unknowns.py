@@ -19,9 +19,14 @@ POSE_SPREAD = np.array([0.1, 0.1, 0.1, 0.003, 0.02, 0.05, 0.05])
 """Of the first pose's errors, in ED-space units. The rings give the width almost exactly."""
 BIASES = 4
 """The error that a source shares on each of two surfaces, and what each gains by ES."""
-BIAS_RELUCTANCE = 40
-"""On the biases' precision while fitting. Left free, they would be spent on making a real heart
-more like the generated ones. The posterior gets their true spread."""
+HELD, RELUCTANT = 1e4, 40
+"""Factors on the biases' precision while fitting. Left free, they would be spent on making a real
+heart more like the generated ones. Only the last, by which the epicardium swells in systole, has
+evidence of its own: the wall's volume. The posterior gets the true spread of all four."""
+WALL_CHANGE_SPREAD = 0.2
+"""Of the logarithm of the wall's volume at ES over that at ED, as one phase near ES tells it."""
+SYSTOLIC_PHASES = 4
+"""About how many of a whole beat's are near ES."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,13 @@ class Problem:
         precision[self.pose, self.pose] = np.diag(POSE_SPREAD**-2)
         precision[self.shifts, self.shifts] = np.kron(np.eye(2), holds.precision)
         honest = precision.copy()
-        precision[self.biases, self.biases] *= BIAS_RELUCTANCE
+        # ED and ES alone are left to their contours, which readers draw by another convention.
+        timing = scene.timing
+        systolic = max(np.square(timing.contraction).sum() - (timing.es_phase is not None), 0)
+        self.conservation = float(np.sqrt(RELUCTANT * systolic) / WALL_CHANGE_SPREAD)
+        """One over the spread of the wall's change, on the scale of the last bias's precision."""
+        swelling = RELUCTANT / np.clip(systolic / SYSTOLIC_PHASES, RELUCTANT / HELD, 1)
+        precision[self.biases, self.biases] = np.diag([HELD, HELD, HELD, swelling])
         centre = np.pad(priors.shape_mean, (0, self.size - sizes[0]))
         start = centre.copy()
         start[self.shifts] = holds.guess_mm.ravel()

@@ -34,9 +34,7 @@ class Gauge:
 
     def __init__(self, problem: Problem, scene: Scene) -> None:
         timing, seen, put = scene.timing, scene.observations, problem.backend.to_device
-        phases = np.array(
-            [timing.ed_phase, timing.ed_phase if timing.es_phase is None else timing.es_phase]
-        )
+        phases = np.array(timing.extremes)
         inner = (seen.kind == Kind.CONTOUR) & (seen.structure == ENDO)
         centres_mm = [
             seen.points_mm[inner & (seen.phase == phase)].mean(axis=0) for phase in phases

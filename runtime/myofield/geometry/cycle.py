@@ -8,7 +8,10 @@ from myofield.data.model import Cycle
 from myofield.errors import InputError
 from myofield.geometry.ed_space import ES_TAU
 
+NEAR_R_WAVE = 0.12
+"""Of the cycle. Earlier than that, the atrium has not yet filled the ventricle."""
 RESTING_BPM = 63
+"""Taken where no heart rate is known. It puts ES at 0.40 of the cycle."""
 USUAL_BEAT = np.array(
     [[0, 0.15, 0.5, 0.75, 1, 1.12, 1.45, 1.75, 2], [0, 0.03, 0.6, 0.88, 1, 0.95, 0.3, 0.22, 0]]
 )
@@ -26,6 +29,11 @@ def cyclic_weights(tau: Array, known_tau: Array) -> Array:
     return np.transpose(
         [np.interp(tau, known_tau, row, period=1) for row in np.eye(len(known_tau))]
     )
+
+
+def near_r_wave(times: Array) -> Array:
+    """Whether these fractions of the cycle from the R wave may be taken as end-diastole."""
+    return np.minimum(times, 1 - times) <= NEAR_R_WAVE
 
 
 def check_phase_count(count: int, input_phases: int) -> None:

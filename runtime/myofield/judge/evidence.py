@@ -6,8 +6,10 @@ from myofield.arrays import Array
 from myofield.contours import Contours
 from myofield.contours.groups import group_mean
 from myofield.data.model import Evidence, SliceDistance, SliceShift
+from myofield.data.study import Plane
 from myofield.fit import Fit
 from myofield.geometry.ed_space import EPI
+from myofield.judge.heart import check_heart
 from myofield.judge.misfit import check_misfit
 from myofield.judge.uncertainty import uncertainty
 from myofield.observe import Scene
@@ -33,6 +35,16 @@ def _slice_shifts(contours: Contours, shifts_mm: Array) -> tuple[SliceShift, ...
     )
 
 
+def _unseen_below(contours: Contours, registration: Registration) -> Plane | None:
+    """Half a spacing beyond the last slice, unless a long-axis view or a volume shows the apex."""
+    stack, ed = registration.stack, registration.timing.ed_phase
+    if registration.lengthwise[ed] or contours.tracing.volume_slices:
+        return None
+    last = registration.last_rings.plane[ed]
+    centre_mm = contours.to_patient(stack.axis[last], last)
+    return Plane(centre_mm - stack.spacing_mm / 2 * stack.up, stack.up)
+
+
 def gather_evidence(
     contours: Contours,
     registration: Registration,
@@ -42,9 +54,11 @@ def gather_evidence(
 ) -> Evidence:
     """Describe a fit, with these `notes` among its warnings.
 
-    Raises `FitError` if it does not explain the contours.
+    Raises `FitError` if it does not explain the contours, or is no heart's.
     """
     check_misfit(scene, fitted)
+    errors = uncertainty(contours, registration, fitted)
+    check_heart(registration, fitted, errors)
     timing, stack, (septum_mm, mirrored) = (
         registration.timing,
         registration.stack,
@@ -62,7 +76,8 @@ def gather_evidence(
         shows_thickening=bool((2 * outlined[:, EPI] > outlined.max(axis=1)).all()),
         septum_mm=None if septum_mm is None or mirrored is None else tuple(septum_mm.tolist()),
         mirrored=bool(mirrored),
-        uncertainty=uncertainty(contours, registration, fitted),
+        uncertainty=errors,
+        unseen_below=_unseen_below(contours, registration),
     )
 
 

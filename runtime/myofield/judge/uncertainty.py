@@ -22,7 +22,7 @@ INDEPENDENT_DIRECTIONS, INDEPENDENT_PHASES = 2, 3
 
 
 def _base_rises(registration: Registration, fitted: Fit) -> tuple[Array, Array]:
-    """The mean (2,) and covariance (2, 2) of the rise that the brackets leave the base at ED and ES.
+    """The mean (2,) and covariance (2, 2) of the rise left to the base at ED and at ES.
 
     In between, the rise follows the contraction. So a slice that the base crosses during the beat
     narrows both.
@@ -50,7 +50,7 @@ def _base_rises(registration: Registration, fitted: Fit) -> tuple[Array, Array]:
 def uncertainty(contours: Contours, registration: Registration, fitted: Fit) -> Uncertainty:
     """Join the posterior of the solver, which holds the sources' biases, and the base's range."""
     timing, rings = registration.timing, contours.rings
-    ends = [timing.ed_phase, timing.ed_phase if timing.es_phase is None else timing.es_phase]
+    ends = timing.extremes
     top = top_rings(registration.stack)[ends]
     areas = np.pi * rings.radius_mm[ends, top] ** 2 / 1000
     ml_per_mm = np.array([*np.diag(areas[:, ENDO]), [max(areas[0, EPI] - areas[0, ENDO], 0), 0]])

@@ -1,12 +1,12 @@
 """Sentences to show beside the numbers, about what the input does not show."""
 
-import numpy as np
-
 from myofield.contours import Contours
 from myofield.data.study import Study
+from myofield.geometry.cycle import near_r_wave
 from myofield.geometry.ed_space import EPI
 from myofield.register import Registration
 from myofield.register.apex import OPEN_TAPER
+from myofield.register.coverage import DOUBTFUL_WHOLENESS, wholeness
 
 WIDE_SPACING_MM = 13
 """Guidelines ask for slices at most 12 mm apart."""
@@ -16,7 +16,7 @@ STIFFENED = (
 )
 
 
-def _of_the_stack(study: Study, registration: Registration) -> list[str]:
+def _of_the_stack(study: Study, contours: Contours, registration: Registration) -> list[str]:
     timing, stack, found = registration.timing, registration.stack, []
     ed = timing.ed_phase
     if registration.last_rings.taper[ed] > OPEN_TAPER and not registration.lengthwise[ed]:
@@ -31,19 +31,24 @@ def _of_the_stack(study: Study, registration: Registration) -> list[str]:
             f"The slices are {stack.spacing_mm:.0f} mm apart, so the base, and with it each "
             "volume, is known only to within a thick slice."
         )
-    if np.isinf(registration.brackets.above_mm[timing.observed]).all():
+    if wholeness(contours, stack, registration.pose, ed) < DOUBTFUL_WHOLENESS:
         found.append(
-            "The stack may not cover the base: its top slice is a whole ring in every phase, "
-            "and the wall ends half a slice spacing beyond it."
+            "The stack may not cover the base: the ventricle is short for its width. If basal "
+            "slices are missing, the volumes and the mass are too small."
         )
     return found
 
 
 def warnings(study: Study, contours: Contours, registration: Registration) -> tuple[str, ...]:
     """What a reader should know of this input."""
-    found, side = _of_the_stack(study, registration), registration.side
+    found, side = _of_the_stack(study, contours, registration), registration.side
     if not contours.rings.drawn[registration.timing.ed_phase, :, EPI].any():
         found.append("The epicardium is not drawn at ED, so the mass comes from other phases.")
+    timing = registration.timing
+    if timing.es_phase is None and not near_r_wave(timing.times[0]):
+        found.append(
+            f"The one phase lies at {timing.times[0]:.0%} of the cycle, so its cavity is no EDV."
+        )
     if study.unoriented and side.septum_mm is not None and side.mirrored is not None:
         found.append(
             "The files do not say how the patient lay, so the anterior and inferior segments were "

@@ -6,18 +6,19 @@ from myofield.arrays import Array
 from myofield.data.model import Cycle
 from myofield.data.reconstruction import Function
 from myofield.data.study import Subject
+from myofield.geometry.cycle import near_r_wave
 
-HARMONICS = 6
-"""Enough for the atrial kick, and too few to follow a step where the base crosses a slice."""
+MOST_HARMONICS = 6
+"""Four miss the peaks of generated beats by up to 19 %, and six by under 9 %."""
 WIDEST_GAP = 0.105
-"""Of the cycle, between observed phases: ten of them resolve those harmonics."""
+"""Of the cycle, between observed phases: ten of them resolve four harmonics."""
 
 
 def peak_rates(times: Array, cavity_ml: Array) -> tuple[float, float] | None:
     """The steepest fall and rise of a Fourier series through the volumes, in ml per cycle."""
-    if np.diff(np.sort(times), append=times.min() + 1).max() > WIDEST_GAP:
+    if (widest := np.diff(np.sort(times), append=times.min() + 1).max()) > WIDEST_GAP:
         return None
-    angular = 2j * np.pi * np.arange(1, HARMONICS + 1)
+    angular = 2j * np.pi * np.arange(1, min(MOST_HARMONICS, int(0.45 / widest)) + 1)
     waves = np.exp(np.outer(times, angular))
     weights = np.linalg.lstsq(np.column_stack([waves.real, waves.imag, times**0]), cavity_ml)[0]
     slopes = angular * np.exp(np.outer(np.arange(360) / 360, angular))
@@ -25,12 +26,17 @@ def peak_rates(times: Array, cavity_ml: Array) -> tuple[float, float] | None:
     return float(-rate.min()), float(rate.max())
 
 
+def has_ed(cycle: Cycle) -> bool:
+    """False for a single phase that is known to lie away from end-diastole."""
+    return len(cycle.times) > 1 or bool(near_r_wave(cycle.times[0]))
+
+
 def _times(value: float | None, factor: float | None) -> float | None:
     return None if value is None or factor is None else value * factor
 
 
 def measure_function(cycle: Cycle, cavity_ml: Array, mass_g: float, subject: Subject) -> Function:
-    """From the input's own phases, so that it does not depend on how many are shown."""
+    """Measure the pump on the input's own phases, so that it does not depend on the result's."""
     edv_ml = float(cavity_ml[cycle.ed_phase])
     esv_ml = None if cycle.es_phase is None else float(cavity_ml[cycle.es_phase])
     stroke_ml = None if esv_ml is None else edv_ml - esv_ml
@@ -38,6 +44,7 @@ def measure_function(cycle: Cycle, cavity_ml: Array, mass_g: float, subject: Sub
     ejection, filling = peak_rates(cycle.times[observed], cavity_ml[observed]) or (None, None)
     output, per_s = _times(stroke_ml, _times(bpm, 1e-3)), _times(bpm, 1 / 60)
     per_m2 = subject.body_surface_m2 and 1 / subject.body_surface_m2
+    indexed = (edv_ml if has_ed(cycle) else None, esv_ml, stroke_ml, mass_g, output)
     return Function(
         stroke_ml,
         ejection,
@@ -47,5 +54,5 @@ def measure_function(cycle: Cycle, cavity_ml: Array, mass_g: float, subject: Sub
         _times(ejection, per_s),
         _times(filling, per_s),
         subject.body_surface_m2,
-        *(_times(value, per_m2) for value in (edv_ml, esv_ml, stroke_ml, mass_g, output)),
+        *(_times(value, per_m2) for value in indexed),
     )

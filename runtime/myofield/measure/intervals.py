@@ -14,7 +14,7 @@ REACH = NormalDist().inv_cdf(0.95)
 
 
 def measure_intervals(
-    uncertainty: Uncertainty, edv_ml: float, esv_ml: float | None, mass_g: float
+    uncertainty: Uncertainty, edv_ml: float | None, esv_ml: float | None, mass_g: float
 ) -> Intervals:
     """Place the volumes' errors round the measured numbers. An interval always holds its number."""
     offset_ml, covariance = (
@@ -29,7 +29,7 @@ def measure_intervals(
 
     edv, esv, wall = np.eye(3)
     mass = interval(mass_g, DENSITY_G_PER_ML * wall)
-    if esv_ml is None:
-        return Intervals(interval(edv_ml, edv), None, None, mass)
+    if edv_ml is None or esv_ml is None:
+        return Intervals(interval(edv_ml, edv) if edv_ml else None, None, None, mass)
     ef = interval(100 * (1 - esv_ml / edv_ml), 100 * (esv_ml * edv - edv_ml * esv) / edv_ml**2, 100)
     return Intervals(interval(edv_ml, edv), interval(esv_ml, esv), ef, mass)

@@ -7,7 +7,7 @@ from myofield.data.model import HeartModel
 from myofield.data.reconstruction import Report, WallMaps
 from myofield.data.sources import Series
 from myofield.geometry.cycle import cyclic_distances
-from myofield.measure.function import measure_function
+from myofield.measure.function import has_ed, measure_function
 from myofield.measure.intervals import measure_intervals
 from myofield.measure.volumes import DENSITY_G_PER_ML, Volumes
 from myofield.measure.wall import measure_wall
@@ -33,9 +33,11 @@ def measure(
     esv_ml = None if es is None else cavity_ml[es]
     mass_g = DENSITY_G_PER_ML * float(volumes.wall_ml[ed])
     same = cyclic_distances(cycle.tau, model.acquired.tau) < 1e-6
-    (whole_wall, *regions), maps = measure_wall(backend, meshes, evidence, ed)
+    (whole_wall, *regions), maps, thickest = measure_wall(backend, meshes, evidence, ed)
+    edv_ml = cavity_ml[ed] if has_ed(model.acquired) else None
+    errors = evidence.uncertainty
     report = Report(
-        edv_ml=cavity_ml[ed],
+        edv_ml=edv_ml,
         esv_ml=esv_ml,
         ef_percent=None if es is None else 100 * (1 - cavity_ml[es] / cavity_ml[ed]),
         mass_g=mass_g,
@@ -56,7 +58,9 @@ def measure(
         function=measure_function(model.acquired, acquired.cavity_ml, mass_g, model.subject),
         whole_wall=whole_wall,
         regions=tuple(regions),
-        intervals=evidence.uncertainty
-        and measure_intervals(evidence.uncertainty, cavity_ml[ed], esv_ml, mass_g),
+        intervals=measure_intervals(errors, edv_ml, esv_ml, mass_g) if errors else None,
+        max_thickness_mm=thickest.thickness_mm,
+        max_thickness_region=thickest.region,
+        max_thickness_point_mm=thickest.point_mm,
     )
     return report, maps

@@ -1,5 +1,7 @@
 """Thickness and strain by region, and as maps, as far as the input shows them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from myofield.arrays import Array
@@ -12,6 +14,33 @@ from myofield.measure.strain import find_patches, measure_deformation
 from myofield.surface import Meshes
 
 LEAST_RADIUS_MM = 3.0
+"""From the axis. Nearer, a vertex would stand for ever more meridians."""
+SEEN_SHARE = 0.5
+"""Of a region's area, that slices must reach for it to have values."""
+RIM_CLEARANCE_MM = 5
+"""The wall nearer to the rim than half a slice is extrapolated."""
+
+
+class Thickest(NamedTuple):
+    thickness_mm: float
+    region: str
+    point_mm: tuple[float, ...]
+
+
+def _thickest(
+    vertices_mm: Array, thickness_mm: Array, regions: Regions, rim: Array, seen: Array
+) -> Thickest:
+    """The thickest of the vertices that are `seen` (V,), away from the rim and from the tip."""
+    candidates = np.flatnonzero(seen & (regions.index < len(regions.names) - 1))
+    candidates = candidates[np.argsort(-thickness_mm[candidates])]
+    clear = (
+        vertex
+        for vertex in candidates
+        if np.linalg.norm(vertices_mm[rim] - vertices_mm[vertex], axis=1).min() > RIM_CLEARANCE_MM
+    )
+    vertex = next(clear, candidates[0])
+    region = regions.names[regions.index[vertex]]
+    return Thickest(float(thickness_mm[vertex]), region, tuple(vertices_mm[vertex].tolist()))
 
 
 def _means(values: Array, weights: Array, regions: Regions) -> Array:
@@ -23,8 +52,8 @@ def _means(values: Array, weights: Array, regions: Regions) -> Array:
 
 def measure_wall(
     backend: Backend, meshes: Meshes, evidence: Evidence, ed_phase: int
-) -> tuple[list[Region], WallMaps]:
-    """The whole wall and then its regions, all measured from the endocardium; and the maps."""
+) -> tuple[list[Region], WallMaps, Thickest]:
+    """Measure the whole wall and then its regions from the endocardium, and map the vertices."""
     inner_count = int(meshes.faces[meshes.face_surfaces == ENDO].max()) + 1
     inner = np.arange(meshes.vertices_mm.shape[1]) < inner_count
     rim = np.unique(meshes.faces[meshes.face_surfaces == BASE])
@@ -35,6 +64,11 @@ def measure_wall(
     )
     # The epicardium counts only in a region that has no endocardium.
     area = (patches.area_mm2 * np.where(inner, 1, 1e-6)).astype(np.float32)
+    seen = np.ones(len(inner), bool)
+    if limit := evidence.unseen_below:
+        seen = (meshes.vertices_mm[ed_phase] - limit.origin_mm) @ limit.normal > 0
+    has_values = np.append(True, _means(seen[None], area, regions)[1:, 0] > SEEN_SHARE)
+    area *= np.where(seen, 1, 1e-6).astype(np.float32)
     # Area is a sum of rings' lengths, and area over radius a sum of meridians'.
     meridians = area / np.maximum(regions.radius_mm, LEAST_RADIUS_MM).astype(np.float32)
     thickness = _means(thickness_mm, area, regions)
@@ -55,11 +89,15 @@ def measure_wall(
     ]
     found = []
     for row, name in enumerate(("whole wall", *regions.names)):
-        own, thickening, radial, *strains = (tuple(c[row].tolist()) * shown for c, shown in curves)
+        values = (tuple(c[row].tolist()) * bool(known and has_values[row]) for c, known in curves)
+        own, thickening, radial, *strains = values
         segment = row if row and regions.names == SEGMENTS else None
         found.append(Region(name, segment, own, thickening, strains[0], radial, strains[1]))
     radial = 100 * (thickness_mm / np.maximum(thickness_mm[ed_phase], 0.1) - 1)
-    return found, WallMaps(
+    thickest = _thickest(
+        meshes.vertices_mm[ed_phase], thickness_mm[ed_phase], regions, rim, seen & inner
+    )
+    maps = WallMaps(
         np.where(inner, ENDO, EPI).astype(np.uint8),
         regions.index.astype(np.uint8),
         thickness_mm,
@@ -67,3 +105,4 @@ def measure_wall(
         radial if moves and thickens else None,
         100 * (along - 1) if lengthens else None,
     )
+    return found, maps, thickest

@@ -17,11 +17,14 @@ CLOUD_NOISE_MM = 1.17
 """Of PC-U Net's cloud, which lies 0.93 mm from the true surface on average."""
 BIAS_MM = {
     Source.UNSEEN: [[0, 0], [0, 0]],
-    Source.CINE_SEGMENTER: [[0.5, 0.4], [0.5, 1.0]],
+    Source.CINE_SEGMENTER: [[0.57, 0.8], [0.45, 1.6]],
     Source.CT_SEGMENTER: [[0.15, 0.1], [0.2, 0.1]],
     Source.DRAWN: [[0.05, 0.05], [0.05, 0.05]],
 }
-"""For the endocardium and the epicardium: `Observations.bias_mm`."""
+"""`Observations.bias_mm` of the endocardium and of the epicardium. The cine segmenter's are its
+scatter between patients against Sunnybrook's experts, with half of that variance left to them; its
+epicardium swells by up to a third of the wall. CT's are from generated scans. A drawing's is what
+its pixels leave."""
 
 
 def lasting(contours: Contours, observed: Array) -> Array:

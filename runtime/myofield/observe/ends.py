@@ -17,7 +17,8 @@ LANDMARK_NOISE_MM = 0.4
 """Of a valve point. More than `INDEPENDENT_LANDMARKS` in one phase share that much trust."""
 INDEPENDENT_LANDMARKS = 6
 MIDDLE_NOISE_SHARE = 0.13
-MIDDLE_POWER = 2.0
+"""Of a bracket's reach: the pull to its middle. With ED and ES alone, that holds the base where
+slice summation has it. Over a whole beat the bounds say more, and the pull gives way."""
 BOUND_NOISE_MM = 0.5
 """By which the base may pass a slice that bounds it, in one direction and phase."""
 EMPTY_NOISE_MM = 0.55
@@ -35,6 +36,17 @@ def _growth(contours: Contours, registration: Registration) -> Array:
     return (growth * drawn).sum(axis=1) / drawn.sum(axis=1).clip(1)
 
 
+def _steadying_mm(registration: Registration, phases: Array) -> Array:
+    """(n, D): the rise from each bracket's middle to a path that follows the contraction.
+
+    The middles form a staircase in time, and drawing the base to that would sharpen the beat.
+    """
+    brackets = registration.brackets
+    heights_mm = brackets.points_mm[phases] @ registration.stack.up
+    design = np.vander(registration.timing.contraction[phases], 2)
+    return design @ np.linalg.lstsq(design, heights_mm)[0] - heights_mm
+
+
 def base_observations(contours: Contours, registration: Registration) -> list[Observations]:
     """The landmarks on the base, and its brackets in the phases that have none."""
     marks, brackets, hold = registration.landmarks, registration.brackets, holds(contours)
@@ -48,18 +60,20 @@ def base_observations(contours: Contours, registration: Registration) -> list[Ob
         hold=hold[marks.plane],
         noise_mm=LANDMARK_NOISE_MM * growth[marks.phase] * np.sqrt(sharing / marks.weight),
     )
+    rise_mm = _steadying_mm(registration, phases)
+    closed = np.isfinite(brackets.above_mm[phases]).any(axis=0)
+    yielding = growth[phases, None] ** (1 + closed)
     ranges = Observations.of(
         Kind.BRACKET,
-        brackets.points_mm[phases],
+        brackets.points_mm[phases] + rise_mm[..., None] * registration.stack.up,
         structure=BASE,
         phase=phases[:, None],
         hold=hold[brackets.planes[phases]],
-        noise_mm=MIDDLE_NOISE_SHARE
-        * brackets.reach_mm[phases]
-        * growth[phases, None] ** MIDDLE_POWER,
-        least_mm=-brackets.above_mm[phases],
-        most_mm=brackets.below_mm[phases],
+        noise_mm=MIDDLE_NOISE_SHARE * brackets.reach_mm[phases] * yielding,
+        least_mm=rise_mm - brackets.above_mm[phases],
+        most_mm=rise_mm + brackets.below_mm[phases],
         bound_noise_mm=BOUND_NOISE_MM,
+        reach_mm=brackets.reach_mm[phases],
     )
     return [landmarks, ranges]
 

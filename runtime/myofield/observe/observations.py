@@ -45,6 +45,8 @@ class Observations:
     """Bounds on the distance, which may be infinite."""
     bound_noise_mm: Array
     """The spread by which the distance may pass a bound."""
+    reach_mm: Array
+    """A distance that is no sign of an outlier: half of a bracket."""
     bias_mm: Array
     """(N, 2): the spread of the error that all points of this structure and source share, and of
     what that error gains by ES."""
@@ -65,20 +67,23 @@ class Observations:
         least_mm: Array = -np.inf,
         most_mm: Array = np.inf,
         bound_noise_mm: Array = np.inf,
+        reach_mm: Array = 0.0,
         bias_mm: Array = 0.0,
         rank: Array = 0,
     ) -> "Observations":
         """Observations at points (..., 3). Every other argument is broadcast against those."""
         shape = points_mm.shape[:-1]
         other_hold = hold if other_hold is None else other_hold
-        columns = (structure, phase, hold, other_hold, noise_mm, least_mm, most_mm, bound_noise_mm)
-        return cls(
+        columns = (structure, phase, hold, other_hold, noise_mm)
+        bounds = (least_mm, most_mm, bound_noise_mm, reach_mm)
+        flat = [
             np.full(shape, kind.value).ravel(),
             points_mm.reshape(-1, 3),
-            *(np.broadcast_to(values, shape).ravel() for values in columns),
+            *(np.broadcast_to(values, shape).ravel() for values in (*columns, *bounds)),
             np.broadcast_to(bias_mm, (*shape, 2)).reshape(-1, 2),
             np.broadcast_to(rank, shape).ravel(),
-        )
+        ]
+        return cls(*flat)
 
     @staticmethod
     def joined(parts: "list[Observations]") -> "Observations":

@@ -23,6 +23,7 @@ COLUMNS = [
     *(field.name for field in fields(Function)),
     *("message", "bundle", "fingerprint"),
     *(f"{field.name}_{end}" for field in fields(Intervals) for end in ENDS),
+    "max_thickness_mm",
 ]
 """New ones go last, since programs may read the others by position."""
 DONE = ("ok", "refused")
@@ -71,6 +72,7 @@ def _measures(report: Report) -> Row:
     numbers = {name: getattr(report, name) for name in NUMBERS} | vars(report.function)
     numbers["thickness_mm"] = wall.thickness_mm[report.ed_phase]
     numbers |= {name: curve[report.es_phase] for name in STRAINS if (curve := getattr(wall, name))}
+    numbers["max_thickness_mm"] = report.max_thickness_mm
     for name, ends in vars(report.intervals).items():
         numbers |= {f"{name}_{end}": value for end, value in zip(ENDS, ends or (), strict=False)}
     rounded: Row = {name: value and round(value, 3) for name, value in numbers.items()}

@@ -11,6 +11,7 @@ from myofield.backends import open_backend
 from myofield.backends.self_test import self_test
 from myofield.bundle.loading import DEFAULT_BUNDLE, EARLIER_BUNDLES, load_bundle
 from myofield.contours import extract_contours
+from myofield.contours.synchrony import in_step
 from myofield.data.model import HeartModel
 from myofield.data.reconstruction import DisplacementField, Reconstruction
 from myofield.data.sources import Series
@@ -80,12 +81,14 @@ class Reconstructor:
                 with stages("segment"):
                     segmented = segment(self.backend, self.bundle, study, imaged)
             with stages("contours"):
-                contours = extract_contours(study, segmented)
+                contours, late = in_step(extract_contours(study, segmented))
             with stages("register"):
                 registration = register(study, contours, segmented.right_ventricle_mm)
             with stages("observe"):
                 scene = observe(contours, registration)
-            findings = Findings(study, contours, registration, scene, segmented.notes)
+            findings = Findings(
+                study, contours, registration, scene, study.notes + segmented.notes + late
+            )
             animation = fit_and_mesh(self.backend, self.bundle, findings, stages)
             return self._measured(
                 animation,

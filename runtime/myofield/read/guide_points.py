@@ -11,7 +11,7 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.data.limits import check_size
-from myofield.data.study import Phase, PointKind, PointSet, Study
+from myofield.data.study import MOST_WEIGHT, Phase, PointKind, PointSet, Study
 from myofield.errors import InputError
 from myofield.geometry.slices import BEYOND_SEPTUM_MM
 from myofield.read.pairing import Part
@@ -84,11 +84,14 @@ def _row(cells: list[str]) -> list[float] | None:
     if len(cells) != len(_NAMES) or (kind := cells[3].upper()) not in KINDS:
         raise InputError(f"expected {COLUMNS}, with tabs, spaces, commas or semicolons between")
     *point, slice_id, weight, frame = map(_number, cells[:3] + cells[4:])
-    return [*point, KINDS[kind], kind == SEPTUM, int(slice_id), int(frame)] if weight > 0 else None
+    if weight > MOST_WEIGHT:
+        raise InputError(f"a weight may be at most {MOST_WEIGHT:,}")
+    row = [*point, KINDS[kind], kind == SEPTUM, int(slice_id), int(frame), weight]
+    return row if weight > 0 else None
 
 
 def _rows(file: Path) -> Array:
-    """A file's points (N, 7): x, y, z, kind, whether on the short-axis septum, slice and frame."""
+    """A file's points (N, 8): x, y, z, kind, whether on the septum, slice, frame and weight."""
     check_file_size(file)
     rows, layout, decimal_marks = [], None, set[str]()
     text = file.read_text(encoding="utf-8-sig", errors="replace")
@@ -123,7 +126,7 @@ def _frames(table: Array) -> list[Array]:
 
     The frame column alone does not say: the pipeline writes 1.0 there for some views of any frame.
     """
-    if len(np.unique(table[:, 5:], axis=0)) == len(np.unique(table[:, 5])):
+    if len(np.unique(table[:, 5:7], axis=0)) == len(np.unique(table[:, 5])):
         return [table]
     frames = np.unique(table[:, 6])
     check_size(phases=len(frames))
@@ -156,7 +159,7 @@ def read_guide_points(files: list[Path]) -> Part:
             count += len(table)
             tables.append(table)
             sources.append(file)
-            phases.append(Phase(points=PointSet(table[:, :3], table[:, 3], table[:, 5])))
+            phases.append(Phase(points=PointSet(table[:, :3], *table[:, [3, 5, 7]].T)))
             check_size(phases=len(phases), points=count)
     right_mm = _beyond_septum(np.concatenate(tables))
     return Part(Study(tuple(phases), right_ventricle_mm=right_mm), sources)

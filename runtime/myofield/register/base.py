@@ -98,7 +98,7 @@ def on_stated_base(brackets: Brackets, plane: Plane, stack: Stack, ed_phase: int
 
 
 def _ends_of_outline(outline_mm: Array, normal: Array, up: Array) -> Array:
-    """The two ends (2, 3) of a long-axis endocardium; or its top, if it is closed over the valve."""
+    """The two ends (2, 3) of a long-axis endocardium; or its top, if it is closed there."""
     offsets = outline_mm - outline_mm.mean(axis=0)
     # Seen from the middle of the cavity, the opening is the widest gap on the basal side.
     angle = np.arctan2(offsets @ np.cross(up, normal), offsets @ up)
@@ -118,7 +118,7 @@ def find_landmarks(contours: Contours, stack: Stack, timing: Timing) -> Points:
         mitral = on_base & (loose.phase == phase)
         aortic = np.flatnonzero((loose.kinds == PointKind.AORTIC_VALVE) & (loose.phase == phase))
         if mitral.any() and len(aortic):
-            # The septum ends at the far side of the aortic valve; the near side hangs on the mitral.
+            # The septum ends at the far side of the aortic valve; the near one is the mitral's.
             offsets = loose.points_mm[aortic] - loose.points_mm[mitral].mean(axis=0)
             on_base[aortic[np.linalg.norm(offsets, axis=1).argmax()]] = True
         marked = loose.plane[on_base & (loose.phase == phase) & (loose.plane != NO_PLANE)]

@@ -12,6 +12,11 @@ from myofield.errors import InputError
 from myofield.geometry.ed_space import Pose
 from myofield.register.apex import LastRings, find_last_rings
 from myofield.register.base import Brackets, find_brackets, find_landmarks, on_stated_base
+from myofield.register.coverage import (
+    check_cavity_is_walled,
+    check_whole_beat,
+    check_whole_ventricle,
+)
 from myofield.register.septum import Side, find_side
 from myofield.register.stack import Stack, orient_stack
 from myofield.register.timing import Timing, find_timing
@@ -98,6 +103,8 @@ def register(study: Study, contours: Contours, septum_mm: Array | None = None) -
     """
     stack = orient_stack(contours, study.base_plane)
     timing = find_timing(study, contours, stack)
+    check_whole_beat(study, timing)
+    check_cavity_is_walled(contours, stack)
     ed, last = timing.ed_phase, find_last_rings(contours, stack)
     lengthwise = contours.rings.drawn[:, contours.long_axis].any(axis=(1, 2))
     if last.taper[timing.observed].min() > TUBE_TAPER and not lengthwise[ed]:
@@ -113,4 +120,6 @@ def register(study: Study, contours: Contours, septum_mm: Array | None = None) -
     heights_mm = np.array([_apex_height(contours, stack, last, ed), base_height])
     side = find_side(study, contours, stack, septum_mm)
     pose = _ed_pose(contours, stack, side, _widest_mm(contours, stack, ed), heights_mm)
+    if not len(rim_mm) and not study.base_plane:
+        check_whole_ventricle(contours, stack, pose, ed)
     return Registration(pose, stack, timing, side, brackets, landmarks, last, lengthwise)

@@ -36,6 +36,11 @@ class Timing:
     """(T,), 0 at ED and 1 at ES."""
 
     @property
+    def extremes(self) -> list[int]:
+        """ED and ES; or ED twice, if there is one phase."""
+        return [self.ed_phase, self.ed_phase if self.es_phase is None else self.es_phase]
+
+    @property
     def steps(self) -> Array:
         """(T,), how many phases after ED each one is."""
         return np.argsort(np.argsort(self.tau))
@@ -90,7 +95,9 @@ def find_timing(study: Study, contours: Contours, stack: Stack) -> Timing:
             raise InputError(
                 f"only phase {known[0]} of {len(phases)} has contours, so no motion is known"
             )
-        return Timing(observed, 0, None, *np.zeros((3, 1)))
+        return Timing(
+            observed, 0, None, np.zeros(1), np.array(study.cycle_fractions or [0.0]), np.zeros(1)
+        )
 
     rings = contours.rings
     radii_mm, drawn, closed = (

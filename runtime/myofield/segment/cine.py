@@ -108,8 +108,8 @@ def segment_cine(backend: Backend, phases: dict[int, Phase]) -> Segmentation:
     check_ventricle([list(compress(*own)) for own in zip(rings, kept, strict=True) if own[1].any()])
     return Segmentation(
         {
-            index: _label_maps(*own)
-            for index, *own in zip(phases, crops, rings, kept, strict=True)
+            index: maps
+            for index, maps in zip(phases, map(_label_maps, crops, rings, kept), strict=True)
             if index not in lost
         },
         tuple(own.plane for own in first),

@@ -28,7 +28,7 @@ def _is_labelled(phase: Phase) -> bool:
         if (planes := _planes(view)) is None:
             return bool(view.labels.any())
         axis = slice_axis(view.labels.shape, view.voxel_to_patient) or 0
-        drawn += np.count_nonzero(np.moveaxis(view.labels, axis, 0).any(axis=(1, 2)))
+        drawn += int(np.moveaxis(view.labels, axis, 0).any(axis=(1, 2)).sum())
         labelled += planes
     imaged = (plane for image in phase.images for plane in _planes(image) or ())
     return drawn >= LEAST_SLICES and all(

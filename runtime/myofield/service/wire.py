@@ -21,11 +21,12 @@ SETTINGS = (
     "cycle_fractions",
     "subject",
     "unoriented",
+    "notes",
 )
 
 
 def _phases_to_send(study: Study) -> list[Phase]:
-    """A study's phases, less their images if it has contours or labels, which replace them."""
+    """A study's phases, less the images that its label maps replace."""
     needed = phases_to_segment(study)
     return [
         replace(phase, ct=phase.ct and phase.ct.as_stored())
@@ -83,7 +84,7 @@ class Upload:
     def study(self) -> Study:
         """Assemble the parts received into a study, decoding any DICOM among them."""
         stated = {name: read_field(self.settings.study, name) for name in SETTINGS}
-        stated["cycle_fractions"] = stated["cycle_fractions"] or None
+        stated |= {name: stated[name] or None for name in ("cycle_fractions", "notes")}
         if not self._instances:
             return Study(tuple(self._phases)).stating(**stated)
         if self._phases:

@@ -111,7 +111,7 @@ class Subject(_message.Message):
     def __init__(self, heart_rate_bpm: _Optional[float] = ..., height_cm: _Optional[float] = ..., weight_kg: _Optional[float] = ...) -> None: ...
 
 class Study(_message.Message):
-    __slots__ = ("phases", "labels", "ed_phase", "es_phase", "base_plane", "dicom_instances", "right_ventricle_mm", "cycle_fractions", "subject", "unoriented")
+    __slots__ = ("phases", "labels", "ed_phase", "es_phase", "base_plane", "dicom_instances", "right_ventricle_mm", "cycle_fractions", "subject", "unoriented", "notes")
     PHASES_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
     ED_PHASE_FIELD_NUMBER: _ClassVar[int]
@@ -122,6 +122,7 @@ class Study(_message.Message):
     CYCLE_FRACTIONS_FIELD_NUMBER: _ClassVar[int]
     SUBJECT_FIELD_NUMBER: _ClassVar[int]
     UNORIENTED_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
     phases: _containers.RepeatedCompositeFieldContainer[Phase]
     labels: Labels
     ed_phase: int
@@ -132,7 +133,8 @@ class Study(_message.Message):
     cycle_fractions: _containers.RepeatedScalarFieldContainer[float]
     subject: Subject
     unoriented: bool
-    def __init__(self, phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., labels: _Optional[_Union[Labels, _Mapping]] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., base_plane: _Optional[_Union[Plane, _Mapping]] = ..., dicom_instances: _Optional[_Iterable[bytes]] = ..., right_ventricle_mm: _Optional[_Union[Vector3, _Mapping]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., subject: _Optional[_Union[Subject, _Mapping]] = ..., unoriented: _Optional[bool] = ...) -> None: ...
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, phases: _Optional[_Iterable[_Union[Phase, _Mapping]]] = ..., labels: _Optional[_Union[Labels, _Mapping]] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., base_plane: _Optional[_Union[Plane, _Mapping]] = ..., dicom_instances: _Optional[_Iterable[bytes]] = ..., right_ventricle_mm: _Optional[_Union[Vector3, _Mapping]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., subject: _Optional[_Union[Subject, _Mapping]] = ..., unoriented: _Optional[bool] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ReconstructRequest(_message.Message):
     __slots__ = ("study", "phases", "omit_dicom_results")
@@ -245,7 +247,7 @@ class Intervals(_message.Message):
     def __init__(self, edv_ml: _Optional[_Iterable[float]] = ..., esv_ml: _Optional[_Iterable[float]] = ..., ef_percent: _Optional[_Iterable[float]] = ..., mass_g: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series", "cycle_fractions", "function", "whole_wall", "regions", "slice_distances", "intervals")
+    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series", "cycle_fractions", "function", "whole_wall", "regions", "slice_distances", "intervals", "max_thickness_mm", "max_thickness_region", "max_thickness_point_mm")
     EDV_ML_FIELD_NUMBER: _ClassVar[int]
     ESV_ML_FIELD_NUMBER: _ClassVar[int]
     EF_PERCENT_FIELD_NUMBER: _ClassVar[int]
@@ -268,6 +270,9 @@ class Report(_message.Message):
     REGIONS_FIELD_NUMBER: _ClassVar[int]
     SLICE_DISTANCES_FIELD_NUMBER: _ClassVar[int]
     INTERVALS_FIELD_NUMBER: _ClassVar[int]
+    MAX_THICKNESS_MM_FIELD_NUMBER: _ClassVar[int]
+    MAX_THICKNESS_REGION_FIELD_NUMBER: _ClassVar[int]
+    MAX_THICKNESS_POINT_MM_FIELD_NUMBER: _ClassVar[int]
     edv_ml: float
     esv_ml: float
     ef_percent: float
@@ -290,7 +295,10 @@ class Report(_message.Message):
     regions: _containers.RepeatedCompositeFieldContainer[Region]
     slice_distances: _containers.RepeatedCompositeFieldContainer[SliceDistance]
     intervals: Intervals
-    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., whole_wall: _Optional[_Union[Region, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ..., intervals: _Optional[_Union[Intervals, _Mapping]] = ...) -> None: ...
+    max_thickness_mm: float
+    max_thickness_region: str
+    max_thickness_point_mm: Vector3
+    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., whole_wall: _Optional[_Union[Region, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ..., intervals: _Optional[_Union[Intervals, _Mapping]] = ..., max_thickness_mm: _Optional[float] = ..., max_thickness_region: _Optional[str] = ..., max_thickness_point_mm: _Optional[_Union[Vector3, _Mapping]] = ...) -> None: ...
 
 class WallMaps(_message.Message):
     __slots__ = ("surface", "region", "thickness_mm", "circumferential_percent", "radial_percent", "longitudinal_percent")
@@ -343,7 +351,7 @@ class Uncertainty(_message.Message):
     def __init__(self, offset_ml: _Optional[_Iterable[float]] = ..., covariance_ml2: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Evidence(_message.Message):
-    __slots__ = ("contour_distance_mm", "slice_shifts", "warnings", "shows_length", "shows_thickening", "septum_mm", "mirrored", "slice_distances", "uncertainty")
+    __slots__ = ("contour_distance_mm", "slice_shifts", "warnings", "shows_length", "shows_thickening", "septum_mm", "mirrored", "slice_distances", "uncertainty", "unseen_below")
     CONTOUR_DISTANCE_MM_FIELD_NUMBER: _ClassVar[int]
     SLICE_SHIFTS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
@@ -353,6 +361,7 @@ class Evidence(_message.Message):
     MIRRORED_FIELD_NUMBER: _ClassVar[int]
     SLICE_DISTANCES_FIELD_NUMBER: _ClassVar[int]
     UNCERTAINTY_FIELD_NUMBER: _ClassVar[int]
+    UNSEEN_BELOW_FIELD_NUMBER: _ClassVar[int]
     contour_distance_mm: float
     slice_shifts: _containers.RepeatedCompositeFieldContainer[SliceShift]
     warnings: _containers.RepeatedScalarFieldContainer[str]
@@ -362,7 +371,8 @@ class Evidence(_message.Message):
     mirrored: bool
     slice_distances: _containers.RepeatedCompositeFieldContainer[SliceDistance]
     uncertainty: Uncertainty
-    def __init__(self, contour_distance_mm: _Optional[float] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., shows_length: _Optional[bool] = ..., shows_thickening: _Optional[bool] = ..., septum_mm: _Optional[_Union[Vector3, _Mapping]] = ..., mirrored: _Optional[bool] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ..., uncertainty: _Optional[_Union[Uncertainty, _Mapping]] = ...) -> None: ...
+    unseen_below: Plane
+    def __init__(self, contour_distance_mm: _Optional[float] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., shows_length: _Optional[bool] = ..., shows_thickening: _Optional[bool] = ..., septum_mm: _Optional[_Union[Vector3, _Mapping]] = ..., mirrored: _Optional[bool] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ..., uncertainty: _Optional[_Union[Uncertainty, _Mapping]] = ..., unseen_below: _Optional[_Union[Plane, _Mapping]] = ...) -> None: ...
 
 class HeartModel(_message.Message):
     __slots__ = ("format_version", "networks", "shape_code", "ed_to_patient", "acquired", "shown", "evidence", "subject")

@@ -7,6 +7,7 @@ from pydicom import Dataset
 
 from myofield.data.reconstruction import Reconstruction
 from myofield.data.sources import DicomSource
+from myofield.read.dicom import silenced
 from myofield.write.dicom import heritage
 from myofield.write.dicom.measurements import structured_report
 from myofield.write.dicom.segmentation import crossing, same_grids, segmentation
@@ -21,7 +22,17 @@ def _encoded(dataset: Dataset) -> bytes:
 
 
 def dicom_results(result: Reconstruction, source: DicomSource) -> Iterator[tuple[str, bytes]]:
-    """File names and contents. A phase gets a Segmentation if it has images to overlay."""
+    """Yield each object's file name and content. A phase with images gets a Segmentation."""
+    made = _objects(result, source)
+    while True:
+        with silenced():  # the libraries' complaints quote the patient's name
+            file = next(made, None)
+        if file is None:
+            return
+        yield file
+
+
+def _objects(result: Reconstruction, source: DicomSource) -> Iterator[tuple[str, bytes]]:
     header, report = heritage.study_header(source.instances[0]), result.report
     masks_uid, surfaces_uid = heritage.new_uid(), heritage.new_uid()
     labeller, count = Labeller(result), 0

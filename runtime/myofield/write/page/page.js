@@ -58,14 +58,15 @@
   }
 
   function drawBullseye(key) {
-    const places = data.regions.map(place);
-    const values = data.regions.map((region) => region[key]);
+    const regions = data.regions.filter((region) => key in region);
+    const places = regions.map((region) => place(region, data.regions.indexOf(region)));
+    const values = regions.map((region) => region[key]);
     const [theta, width, base] = ["theta", "width", "ring"].map((name) => places.map((own) => own[name]));
     const { name, unit } = MEASURES[key];
     const when = data.es_phase === null ? "" : key === "thickness_mm" ? " at ED" : " at ES";
     const plot = element("bullseyes").appendChild(document.createElement("div"));
     Plotly.newPlot(plot, [
-      { type: "barpolar", r: base.map(() => 1), base, theta, width, hoverinfo: "text", hovertext: data.regions.map((region) => region.name),
+      { type: "barpolar", r: base.map(() => 1), base, theta, width, hoverinfo: "text", hovertext: regions.map((region) => region.name),
         marker: { color: values, line: { color: "#fff", width: 1.5 }, ...colouring(key) } },
       { type: "scatterpolar", mode: "text", r: base.map((ring) => ring && ring + 0.5), theta, hoverinfo: "skip",
         text: values.map((value) => value.toFixed(unit === "mm" ? 1 : 0).replace(/^-(0\.?0?)$/, "$1")), textfont: { size: 11, color: "#000" } },

@@ -70,6 +70,17 @@ def _scene(result: Reconstruction) -> dict[str, Any]:
     }
 
 
+def _header(result: Reconstruction) -> dict[str, str]:
+    """The patient and the study, if the input was DICOM."""
+    if not result.source:
+        return {}
+    from myofield.read.dicom import silenced  # pydicom is slow to import
+
+    with silenced():
+        first = result.source.instances[0]
+        return {label: str(first.get(key)) for label, key in HEADER.items() if first.get(key)}
+
+
 def write_page(result: Reconstruction, study: Study | None, path: Path) -> None:
     """With the study's images, if it is given and has any."""
     strips = []
@@ -77,7 +88,6 @@ def write_page(result: Reconstruction, study: Study | None, path: Path) -> None:
         from myofield.write.page.overlays import overlays  # scipy is slow to import
 
         strips = [(own.caption, list(map(_text, own.pictures))) for own in overlays(result, study)]
-    first = result.source.instances[0] if result.source else {}
     report = asdict(result.report)
     plotted = ("cavity_ml", "ed_phase", "es_phase", "inferred_phases", "whole_wall")
     at = {"thickness_mm": result.report.ed_phase}
@@ -95,7 +105,7 @@ def write_page(result: Reconstruction, study: Study | None, path: Path) -> None:
     )
     page = template.render(
         report=result.report,
-        header={label: str(first.get(key)) for label, key in HEADER.items() if first.get(key)},
+        header=_header(result),
         strips=strips,
         peaks=peaks,
         data={name: report[name] for name in plotted} | {"regions": peaks, "scene": _scene(result)},

@@ -1,0 +1,102 @@
+"""Refuse input that holds only part of the beat, or only part of the ventricle."""
+
+import numpy as np
+
+from myofield.arrays import Array
+from myofield.contours import Contours
+from myofield.data.study import Study
+from myofield.errors import InputError
+from myofield.geometry.cycle import near_r_wave
+from myofield.geometry.ed_space import EPI, Pose
+from myofield.register.stack import Stack
+from myofield.register.timing import Timing
+
+ES_WINDOW = (0.25, 0.5)
+"""Of the cycle from the R wave: where ES lies at 45 to 110 beats a minute."""
+WIDEST_GAP = 0.26
+"""Of the cycle. A turn of the beat may hide in a longer gap between phases."""
+FASTEST_CHANGE = 4.5
+"""Of the contraction, per cycle. Early filling undoes it in no less than a fifth of the beat."""
+STEEP_SHARE = 0.8
+"""Of the curve's steepest step. The beat leaves ED more gently than this."""
+LEAST_WHOLENESS, DOUBTFUL_WHOLENESS = 1.3, 1.7
+"""Of `wholeness`. All 100 of ACDC's ventricles have over 1.4, and nine in ten over 1.8."""
+WIDENING_IN_RADII = 2.5
+"""The length that is missing for each unit by which the top ring is wider than those below."""
+MOST_UNWALLED_MM = 14
+"""Of cavity above the wall's end: more than one slice on which the epicardium was left out."""
+
+
+def _open_ends(timing: Timing, times_known: bool) -> list[int]:
+    """The phases on either side of a break in the beat; none if it goes all the way round."""
+    known = np.flatnonzero(timing.observed)
+    if times_known:
+        gaps = np.diff(timing.times[known], append=timing.times[known[0]]) % 1
+        wide = np.flatnonzero(gaps > WIDEST_GAP)
+        return [*known[wide], *known[(wide + 1) % len(known)]]
+    jump = abs(timing.contraction[known[-1]] - timing.contraction[known[0]])
+    broken = jump > max(0.5, FASTEST_CHANGE / len(known))
+    return known[[0, -1]].tolist() if broken else []
+
+
+def check_whole_beat(study: Study, timing: Timing) -> None:
+    """Raise `InputError` unless the phases show both turns of the beat, or they are stated."""
+    if timing.es_phase is None:
+        return
+    times_known, lacks = study.cycle_fractions is not None, None
+    ends, steps = (
+        _open_ends(timing, times_known),
+        np.abs(np.diff(timing.contraction[timing.observed])),
+    )
+    if times_known:
+        no_ed = not near_r_wave(timing.times[timing.observed]).any()
+        timely = ES_WINDOW[0] <= timing.times[timing.es_phase] <= ES_WINDOW[1]
+    else:
+        leaving = steps[0 if ends[:1] == [timing.ed_phase] else -1]
+        no_ed, timely = timing.ed_phase in ends and leaving > STEEP_SHARE * steps.max(), False
+    if timing.es_phase in ends and not timely and study.es_phase is None:
+        lacks = f"the cavity is smallest in phase {timing.es_phase}, where they break off"
+    elif no_ed and study.ed_phase is None:
+        lacks = "none of them is at end-diastole"
+    if lacks:
+        raise InputError(
+            f"the phases cover only part of the beat, and {lacks}, so they give no ejection "
+            "fraction: give the whole beat, or state ED and ES if they are among them"
+        )
+
+
+def wholeness(contours: Contours, stack: Stack, pose: Pose, phase: int) -> float:
+    """The ventricle's length in radii, less a penalty if it is still widening at the top.
+
+    A whole ventricle is 2.3 radii long, and has begun to narrow again at its base.
+    """
+    planes = stack.order[stack.ringed[phase, stack.order]]
+    radii_mm = contours.rings.radius_mm[phase, planes].max(axis=1)
+    heights_mm = stack.height_mm[planes]
+    widening = radii_mm[-1] / np.interp(heights_mm[-1] - 20, heights_mm, radii_mm) - 1
+    return 2 * pose.unit_mm[2] / radii_mm.max() - WIDENING_IN_RADII * max(widening, 0)
+
+
+def check_whole_ventricle(contours: Contours, stack: Stack, pose: Pose, phase: int) -> None:
+    """Raise `InputError` if the stack of this phase plainly stops short of the base."""
+    if wholeness(contours, stack, pose, phase) < LEAST_WHOLENESS:
+        raise InputError(
+            "the slices hold only part of the ventricle: it is short, and still widening at slice "
+            f"{stack.order[-1]}, so the basal slices are missing. Add them, or state the base plane"
+        )
+
+
+def check_cavity_is_walled(contours: Contours, stack: Stack) -> None:
+    """Raise `InputError` if a cavity runs on far above the end of its wall."""
+    outlined = contours.rings.drawn[..., EPI] & contours.short_axis
+
+    def top_mm(present: Array) -> Array:
+        return np.where(present, stack.height_mm, -1e9).max(axis=1)
+
+    walled = 2 * outlined.sum(axis=1) > stack.ringed.sum(axis=1)
+    beyond_mm = (top_mm(stack.ringed) - top_mm(outlined)) * walled
+    if beyond_mm.max() > MOST_UNWALLED_MM:
+        raise InputError(
+            f"the cavity of phase {beyond_mm.argmax()} runs on {beyond_mm.max():.0f} mm beyond the "
+            "wall, as it does into the atrium: end it at the mitral valve, or draw the wall there"
+        )
