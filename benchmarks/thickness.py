@@ -22,7 +22,7 @@ def drawn_thickness_mm(stack: LabelMap) -> float:
     depths = (
         ndimage.distance_transform_edt(stack.labels[..., k] == WALL, pixel_mm) for k in slices
     )
-    # A depth runs to the middle of the first pixel outside, and the disc's centre lies off a pixel's.
+    # A depth runs to the middle of the first pixel outside, from beside the disc's centre.
     return 2 * max(depth.max() for depth in depths) - pixel_mm.mean() / 2
 
 

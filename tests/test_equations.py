@@ -37,7 +37,7 @@ def test_eq_7_sums_the_mean_lengths_of_the_codes():
 def test_eq_8_and_9_scale_the_mode_that_the_known_phases_show(monkeypatch):
     monkeypatch.setattr(completion, "PCA_DISTRUST", 1)
     modes = np.array([0.0, 1, 2, 1]).reshape(4, 1, 1)
-    # The free variance is 0.85 + 0.1 x 1.5 = 1, so beta = 2 x 5 / (4 + 1) = 2, which leaves 1 at ES.
+    # The free variance is 0.85 + 0.1 x 1.5 = 1, so beta = 2 x 5 / (4 + 1) = 2, and 1 is left.
     priors = Priors(None, None, np.full((4, 1), 10.0), modes, np.array([[0.85]]))
     codes = completion.pca_codes(
         priors, np.array([0.25]), np.array([0, 0.5]), np.array([[10], [15]])

@@ -29,7 +29,7 @@ def without_top(view, count):
         ([0, 1], "does not beat"),
         (range(5), "only part of the beat"),
         (range(11, 20), "only part of the beat"),
-        (range(3, 12), "only part of the beat"),
+        (range(4, 10), "only part of the beat"),
     ],
 )
 def test_part_of_a_beat_gives_no_ejection_fraction(reconstructor, beat, phases, cause):
@@ -80,6 +80,16 @@ def test_a_cavity_that_runs_into_the_atrium(reconstructor, stacks):
     ]
     with pytest.raises(InputError, match="into the atrium"):
         reconstructor.reconstruct(hearts.study_of(hearts.edited(roomy, extend)))
+
+
+def test_a_wall_that_takes_in_the_right_ventricle(reconstructor, stacks):
+    labels = np.pad(stacks[0].labels, ((25, 0), (0, 0), (0, 0)))
+    for step in range(1, 24):
+        labels[:-step][
+            (labels[:-step] == 0) & (np.pad(stacks[0].labels, ((25, 0), (0, 0), (0, 0)))[step:] > 0)
+        ] = 2
+    with pytest.raises(InputError, match="takes in the right ventricle"):
+        reconstructor.reconstruct(hearts.study_of([LabelMap(labels, stacks[0].voxel_to_patient)]))
 
 
 def test_a_slice_out_of_step_is_left_out_and_named(reconstructor, beat):

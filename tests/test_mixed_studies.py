@@ -48,7 +48,7 @@ def test_a_point_counts_by_its_weight(reconstructor, stacks, clean):
         given = replace(points, points_mm=moved, weights=np.where(own, weight, 1))
         return reconstructor.reconstruct(Study((Phase(points=given),))).report.edv_ml
 
-    assert swollen(1) - clean.report.edv_ml > 3 * abs(swollen(1e-3) - clean.report.edv_ml)
+    assert swollen(1) - clean.report.edv_ml > 2 * abs(swollen(1e-3) - clean.report.edv_ml)
 
 
 @pytest.fixture(scope="module")

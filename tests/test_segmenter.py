@@ -5,7 +5,7 @@ import pytest
 
 from myofield import Client, Image, InputError, read_study, write_reconstruction
 from myofield.segment.rings import Ring
-from myofield.segment.vetting import believed, looks_empty
+from myofield.segment.vetting import believed, check_confidence, looks_empty
 from myofield.write.formats import write_nifti
 from tests import hearts, scans
 
@@ -104,6 +104,13 @@ def test_only_rings_that_belong_together_are_believed():
     )
     rings = [atrium, open_base, ring(), ring(), doubtful, ring(), ring(0.8, 0), stomach]
     assert believed(rings).tolist() == [0, 1, 1, 1, 0, 1, 1, 0]
+
+
+def test_doubt_in_the_body_of_the_ventricle_is_refused_and_at_its_ends_is_not():
+    kept = [np.ones(6, bool)]
+    check_confidence([[ring(0.8), ring(), ring(), ring(), ring(), ring(0.8)]], kept)
+    with pytest.raises(InputError, match="least of all in slice 2"):
+        check_confidence([[ring(), ring(0.93), ring(0.88), ring(), ring(), ring()]], kept)
 
 
 def test_a_doubtful_ring_is_unseen_and_the_atrium_is_empty():

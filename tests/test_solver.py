@@ -76,7 +76,7 @@ def test_rays_give_the_meshes_volumes_and_their_derivatives(reconstructor, scene
     volumes = gauge(problem.state(unknowns, fitting.turn))
     report = reconstructor.reconstruct(hearts.study_of(planned_stack(hearts.cycle()))).report
     meshed = np.array([report.cavity_ml, report.wall_ml])[:, scene.timing.extremes].ravel()
-    np.testing.assert_allclose(volumes.ml, meshed, rtol=0.03)
+    np.testing.assert_allclose(volumes.ml, meshed, atol=1.5)
     for row, derivative in enumerate(volumes.derivatives):
         change = np.linalg.solve(problem.precision, derivative)
         change *= 2 / (derivative @ change)

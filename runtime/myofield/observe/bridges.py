@@ -1,7 +1,7 @@
-"""Weak observations across wide gaps in the stack, between the rings on either side.
+"""Weak observations halfway between neighbouring rings.
 
-The networks hold detail down to about two slices. Left free in a wider gap, they buy a closer fit
-to its neighbours with a bulge in between.
+The networks hold detail down to about two slices. Left free between them, and most of all across a
+missing slice, they buy a closer fit to the rings with a bulge in between.
 """
 
 import numpy as np
@@ -13,9 +13,10 @@ from myofield.observe.accuracy import bias_mm, holds, lasting
 from myofield.observe.observations import Kind, Observations
 from myofield.register import Registration
 
-WIDE_GAP_MM = 12.5
-"""Or one and a half spacings, if that is less: a gap is a missing slice or a sparse stack."""
-BRIDGE_NOISE_MM = 0.4
+NARROWEST_GAP_MM = 7
+"""No bulge fits between rings that are nearer than this."""
+BRIDGE_MM2 = 6.5
+"""Over the gap, this is a bridge's noise: 0.65 mm at 10 mm. A wider gap needs a firmer hold."""
 SEMI_AXIS = 1.2
 """Of the ellipsoid that a ventricle is cut from, in ED-space units along the axis."""
 
@@ -29,7 +30,7 @@ def bridge_observations(
     phase, surface, level = np.nonzero((whole & ~registration.lengthwise[:, None, None]).mT)
     gaps_mm = np.diff(stack.height_mm[order[level]])
     same = (np.diff(phase) == 0) & (np.diff(surface) == 0)
-    wide = np.flatnonzero(same & (gaps_mm > min(WIDE_GAP_MM, 1.5 * stack.spacing_mm)))
+    wide = np.flatnonzero(same & (gaps_mm > NARROWEST_GAP_MM))
     phase, surface, planes = phase[wide], surface[wide], order[level[[wide, wide + 1]]]
 
     # Along an ellipsoid the squared radius is a parabola, which the chord falls short of.
@@ -48,7 +49,7 @@ def bridge_observations(
         phase=phase[:, None],
         hold=hold[0, :, None],
         other_hold=hold[1, :, None],
-        noise_mm=BRIDGE_NOISE_MM * growth[:, None],
+        noise_mm=(BRIDGE_MM2 / gaps_mm[wide] * growth)[:, None],
         bias_mm=bias_mm(contours.tracing.source[phase, planes[0]], surface)[:, None],
         rank=np.arange(offsets.shape[-1]) + registration.timing.steps[phase, None],
     )

@@ -16,7 +16,7 @@ from myofield.register.base import top_rings
 LANDMARK_NOISE_MM = 0.4
 """Of a valve point. More than `INDEPENDENT_LANDMARKS` in one phase share that much trust."""
 INDEPENDENT_LANDMARKS = 6
-MIDDLE_NOISE_SHARE = 0.13
+MIDDLE_NOISE_SHARE = 0.25
 """Of a bracket's reach: the pull to its middle. With ED and ES alone, that holds the base where
 slice summation has it. Over a whole beat the bounds say more, and the pull gives way."""
 BOUND_NOISE_MM = 0.5
@@ -25,7 +25,7 @@ EMPTY_NOISE_MM = 0.55
 """By which a surface may pass a place that is known to be empty."""
 TIP_NOISE_MM = 1.3
 """Of the tip about the middle of its range. The wall's own curve says more."""
-MOUTH_CLEARANCE_MM = 2.0
+MOUTH_CLEARANCE_MM = 5.0
 """Above the rim, up to which the cavity is known to stay open."""
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.contours import Contours
 from myofield.contours.groups import group_mean, group_quantiles, turn_fraction
-from myofield.geometry.ed_space import EPI
+from myofield.geometry.ed_space import ENDO, EPI
 from myofield.observe.accuracy import (
     CONTOUR_NOISE_MM,
     INDEPENDENT_SPACING_MM,
@@ -30,7 +30,9 @@ FULL_WEIGHT_RADIUS_MM = 15
 def on_surfaces(contours: Contours, registration: Registration) -> Array:
     """(N,): the contour points that lie on the two surfaces; scraps above the cavity do not."""
     rings, stack = contours.rings, registration.stack
-    top_mm = np.where(stack.cavity, stack.height_mm, -np.inf).max(axis=1)
+    top_mm = np.where(rings.drawn[..., ENDO] & contours.short_axis, stack.height_mm, -np.inf).max(
+        axis=1
+    )
     below_base = ~contours.short_axis | (stack.height_mm <= top_mm[:, None])
     wide_ring = rings.closed & (rings.radius_mm > FULL_WEIGHT_RADIUS_MM) & (np.arange(2) == EPI)
     usable = rings.drawn & (below_base[..., None] | wide_ring)

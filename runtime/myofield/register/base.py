@@ -18,8 +18,10 @@ DIRECTIONS = 16
 """Round the axis: about five to each of the three waves that the base can have."""
 WALLED_SHARE = 0.25
 """Of the points in a slice's fullest direction. A direction with fewer holds only a wall's tip."""
-SCRAP_SHARE = 0.3
+SCRAP_SHARE = 0.2
 """Of the directions. A slice with wall in no more of them holds only a scrap."""
+WITNESS_REACH = 0.5
+"""Of the contraction: wide enough to hold several phases anywhere in a beat."""
 FARTHEST_STATED_BASE_MM = 35
 """Three missing slices. A plane beyond that is more likely to be in other coordinates."""
 LEAST_OPENING = np.radians(15)
@@ -55,13 +57,24 @@ def _coverage(contours: Contours, stack: Stack) -> Array:
     return (counts > WALLED_SHARE * counts.max(axis=2, keepdims=True)) | stack.ringed[..., None]
 
 
+def _lost(walled: Array, timing: Timing) -> Array:
+    """(T, S, D): where a slice lacks wall that it has in most of the slightly more contracted phases.
+
+    The base descends as the ventricle contracts, so such a slice was lost, and is not empty.
+    """
+    further = timing.contraction - timing.contraction[:, None]
+    witnesses = (further > 0) & (further < WITNESS_REACH) & timing.observed
+    votes = np.tensordot(witnesses.astype("f"), walled.astype("f"), 1)
+    return ~walled & (votes > np.maximum(witnesses.sum(axis=1) / 2, 2)[:, None, None])
+
+
 def top_rings(stack: Stack) -> Array:
     """(T,): the most basal plane that has a whole ring of endocardium."""
     downwards = stack.order[::-1]
     return downwards[stack.ringed[:, downwards].argmax(axis=1)]
 
 
-def find_brackets(contours: Contours, stack: Stack) -> Brackets:
+def find_brackets(contours: Contours, stack: Stack, timing: Timing) -> Brackets:
     """Bracket the base between the last wall and the next slice that was seen."""
     rings, downwards, walled = contours.rings, stack.order[::-1], _coverage(contours, stack)
     # A scrap may be the wall's highest corner, or a piece of a valve. It bounds nothing.
@@ -69,9 +82,9 @@ def find_brackets(contours: Contours, stack: Stack) -> Brackets:
     planes = downwards[counted[:, downwards].argmax(axis=1)]
     seen = (contours.tracing.source != Source.UNSEEN) & contours.short_axis
     rises_mm = stack.height_mm - stack.height_mm[planes][..., None]
-    empty = seen[:, None] & ~walled.mT & (rises_mm > 0)
-    gap_mm = np.where(seen[:, None] & (rises_mm > 0), rises_mm, np.inf).min(axis=2)
-    bound_mm = np.where(empty, rises_mm, np.inf).min(axis=2)
+    above = seen[:, None] & ~_lost(walled, timing).mT & (rises_mm > 0)
+    gap_mm = np.where(above, rises_mm, np.inf).min(axis=2)
+    bound_mm = np.where(above & ~walled.mT, rises_mm, np.inf).min(axis=2)
     # One doubtful slice is likely to hold the base. Past more, nothing speaks for the middle.
     middle_mm = np.where(gap_mm < 2.5 * stack.spacing_mm, gap_mm, stack.spacing_mm) / 2
 

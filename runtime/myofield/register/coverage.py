@@ -25,6 +25,9 @@ WIDENING_IN_RADII = 2.5
 """The length that is missing for each unit by which the top ring is wider than those below."""
 MOST_UNWALLED_MM = 14
 """Of cavity above the wall's end: more than one slice on which the epicardium was left out."""
+MOST_LOPSIDED_MM = 33
+"""Of a ring's mean thickness plus twice its cavity's offset. ACDC's thickest septum gives 27, and a
+wall that takes in the right ventricle 40 or more in nine of ten patients."""
 
 
 def _open_ends(timing: Timing, times_known: bool) -> list[int]:
@@ -99,4 +102,18 @@ def check_cavity_is_walled(contours: Contours, stack: Stack) -> None:
         raise InputError(
             f"the cavity of phase {beyond_mm.argmax()} runs on {beyond_mm.max():.0f} mm beyond the "
             "wall, as it does into the atrium: end it at the mitral valve, or draw the wall there"
+        )
+
+
+def check_wall_is_one_ventricles(contours: Contours, stack: Stack, phase: int) -> None:
+    """Raise `InputError` if the wall of this phase is far too thick on one side."""
+    rings = contours.rings
+    both = stack.ringed[phase] & rings.closed[phase, :, EPI]
+    offset_mm, thickness_mm = (
+        np.diff(own[phase, both])[:, 0] for own in (rings.centre, rings.radius_mm)
+    )
+    if both.any() and np.quantile(thickness_mm + 2 * np.abs(offset_mm), 0.75) > MOST_LOPSIDED_MM:
+        raise InputError(
+            "the wall is far too thick on one side, as when its label takes in the right "
+            "ventricle: give the left ventricle's wall a label of its own"
         )

@@ -14,6 +14,7 @@ from myofield.register.apex import LastRings, find_last_rings
 from myofield.register.base import Brackets, find_brackets, find_landmarks, on_stated_base
 from myofield.register.coverage import (
     check_cavity_is_walled,
+    check_wall_is_one_ventricles,
     check_whole_beat,
     check_whole_ventricle,
 )
@@ -110,7 +111,10 @@ def register(study: Study, contours: Contours, septum_mm: Array | None = None) -
     if last.taper[timing.observed].min() > TUBE_TAPER and not lengthwise[ed]:
         raise InputError("the contours do not narrow towards an apex, as a left ventricle's do")
 
-    brackets, landmarks = find_brackets(contours, stack), find_landmarks(contours, stack, timing)
+    brackets, landmarks = (
+        find_brackets(contours, stack, timing),
+        find_landmarks(contours, stack, timing),
+    )
     if study.base_plane:
         stated_ed = ed if study.ed_phase is None else study.ed_phase
         brackets = on_stated_base(brackets, study.base_plane, stack, stated_ed)
@@ -120,6 +124,7 @@ def register(study: Study, contours: Contours, septum_mm: Array | None = None) -
     heights_mm = np.array([_apex_height(contours, stack, last, ed), base_height])
     side = find_side(study, contours, stack, septum_mm)
     pose = _ed_pose(contours, stack, side, _widest_mm(contours, stack, ed), heights_mm)
+    check_wall_is_one_ventricles(contours, stack, ed)
     if not len(rim_mm) and not study.base_plane:
         check_whole_ventricle(contours, stack, pose, ed)
     return Registration(pose, stack, timing, side, brackets, landmarks, last, lengthwise)

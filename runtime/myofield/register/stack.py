@@ -35,10 +35,8 @@ class Stack:
     """(S,), what moves each plane's rings onto that axis."""
     across: complex
     """A unit direction in the planes that turns with the heart, whatever the patient's frame."""
-    cavity: Array
-    """(T, S), whether a plane of the stack cuts the cavity, and not a scrap of the valves' roof."""
     ringed: Array
-    """(T, S), whether the endocardium also goes all the way round there."""
+    """(T, S), whether a plane of the stack has a whole ring of the cavity's endocardium."""
 
 
 def _base_direction(contours: Contours, base_plane: Plane | None) -> float:
@@ -88,7 +86,7 @@ def _axis(contours: Contours, height_mm: Array, ringed: Array) -> tuple[Array, A
     return axis, np.where(seen > 0, axis - centres, 0)
 
 
-def _scraps(contours: Contours, height_mm: Array, axis: Array) -> Array:
+def _pockets(contours: Contours, height_mm: Array, axis: Array) -> Array:
     """(T, S): basal outlines that are not concentric with the ventricle, nor a ring of its size.
 
     A slice through the valves cuts such pockets and curls. A shifted slice keeps its whole ring.
@@ -109,10 +107,9 @@ def orient_stack(contours: Contours, base_plane: Plane | None) -> Stack:
     used = np.flatnonzero(contours.short_axis & rings.drawn.any(axis=(0, 2)))
     order = used[np.argsort(height_mm[used])]
 
-    cavity = rings.drawn[..., ENDO] & contours.short_axis
-    rough_axis, _ = _axis(contours, height_mm, cavity & rings.closed[..., ENDO])
-    cavity &= ~_scraps(contours, height_mm, rough_axis)
-    ringed = cavity & rings.closed[..., ENDO]
+    closed = rings.closed[..., ENDO] & contours.short_axis
+    rough_axis, _ = _axis(contours, height_mm, closed)
+    ringed = closed & ~_pockets(contours, height_mm, rough_axis)
     axis, shifts = _axis(contours, height_mm, ringed)
 
     both = ringed & rings.closed[..., EPI]
@@ -125,6 +122,5 @@ def orient_stack(contours: Contours, base_plane: Plane | None) -> Stack:
         axis=axis,
         shifts=shifts * (not contours.tracing.volume_slices),
         across=lopsided / abs(lopsided) if abs(lopsided) > 1e-6 else 1,
-        cavity=cavity,
         ringed=ringed,
     )

@@ -23,7 +23,7 @@ from myofield.segment.crops import Crop, classify
 from myofield.segment.rings import Ring, find_ring
 from myofield.segment.search import NO_HEART, locate
 from myofield.segment.segmentation import Segmentation
-from myofield.segment.vetting import believed, check_ventricle, looks_empty
+from myofield.segment.vetting import believed, check_confidence, check_ventricle, looks_empty
 
 LEAST_AGREEMENT = 0.8
 """The length of the mean of the slices' unit directions."""
@@ -106,6 +106,7 @@ def segment_cine(backend: Backend, phases: dict[int, Phase]) -> Segmentation:
     if len(lost) > MOST_LOST_SHARE * len(phases):
         raise InputError(NO_HEART)
     check_ventricle([list(compress(*own)) for own in zip(rings, kept, strict=True) if own[1].any()])
+    check_confidence(rings, kept)
     return Segmentation(
         {
             index: maps

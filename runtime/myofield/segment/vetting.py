@@ -19,6 +19,9 @@ LEAST_AREA_MM2 = 40
 """A disc 7 mm across, which is less than any apex."""
 LEAST_SURE_RINGS = 2
 """One round thing may be a vessel or the stomach."""
+MOST_DOUBT = 0.045
+"""One less the mean confidence in the wide, inner rings. Sound cines of three sites have 0.02 to
+0.04, and outlines that an implant or a fold-over has spoilt mostly more."""
 MOST_ELONGATION = 1.5
 """Of the usual ring. In short axis it is about 1.1, and 1.4 with a flattened septum."""
 LEAST_BEAT = 0.04
@@ -80,3 +83,21 @@ def check_ventricle(phases: list[list[Ring]]) -> None:
     sizes = [sum(np.count_nonzero(ring.labels == CAVITY) for ring in own) for own in phases]
     if len(sizes) > 1 and min(sizes) > (1 - LEAST_BEAT) * max(sizes):
         raise InputError("no left ventricle was found in the images: the likeliest does not beat")
+
+
+def check_confidence(rings: list[list[Ring]], kept: list[Array]) -> None:
+    """Raise if the segmenter doubts the body of the ventricle, away from the valve and the tip."""
+    doubts, worst = [], (0.0, 0)
+    for own, believed_rings in zip(rings, kept, strict=True):
+        found = np.flatnonzero(believed_rings)
+        if len(found) > 2:
+            inner = np.arange(found[0] + 1, found[-1])
+            area, confidence = np.array([(own[i].area_mm2, own[i].confidence) for i in inner]).T
+            weights = area * (area > area.max() / 2)
+            doubts.append(np.average(1 - confidence, weights=weights))
+            worst = max(worst, *zip((1 - confidence) * (weights > 0), inner, strict=True))
+    if doubts and np.mean(doubts) > MOST_DOUBT:
+        raise InputError(
+            f"the wall cannot be outlined with confidence, least of all in slice {worst[1]}: an "
+            "artefact may cover it. Acquire the slices again, or give contours"
+        )
