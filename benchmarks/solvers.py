@@ -99,7 +99,7 @@ def main() -> None:
         scene = replace(observe(contours, register(study, contours)), septum_known=True)
         with backend.working():
             ours = Fitting(backend, priors, scene)
-            steps = (unknowns for unknowns, _ in ours.steps())
+            steps = (iterate.unknowns for iterate in ours.steps())
             runs = {"Gauss-Newton": _progress(steps, SOLVER_STEPS, ours, scene)}
             for rate in LEARNING_RATES:
                 adam = _adam(Fitting(_Tensors(), priors, scene), networks, rate)

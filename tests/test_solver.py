@@ -27,8 +27,8 @@ def scene():
 @pytest.fixture(scope="module")
 def solved(reconstructor, scene):
     fitting = Fitting(reconstructor.backend, reconstructor.bundle.priors, scene)
-    *_, (unknowns, _) = fitting.steps()
-    return fitting, unknowns
+    *_, last = fitting.steps()
+    return fitting, last.unknowns
 
 
 def test_the_schur_step_equals_a_dense_solve_of_a_numerical_jacobian(solved):

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.bundle.priors import Priors
+from myofield.fit.conservation import Conservation
 from myofield.fit.facing import face_septum
 from myofield.fit.residuals import at_rows
 from myofield.fit.rows import Rows, pack, padded
@@ -17,10 +19,9 @@ from myofield.fit.solver import (
     gauss_newton_step,
     normal_equations,
     schur_solve,
-    with_residual,
 )
 from myofield.fit.unknowns import POSE_GENERATORS, Problem, State
-from myofield.fit.volumes import Gauge, Volumes
+from myofield.fit.volumes import Gauge
 from myofield.observe import Observations, Scene
 from myofield.observe.observations import Kind
 
@@ -50,6 +51,15 @@ class Fit:
     """(4, 4), of those volumes, if the base were known to be where the fit put it."""
 
 
+class Iterate(NamedTuple):
+    """Where a step ends, on the backend."""
+
+    unknowns: Array
+    swelling: Array
+    system: NormalEquations
+    """The equations that the step solved."""
+
+
 class Fitting:
     """One fit, from its observations to its result. `stiffness` narrows the priors."""
 
@@ -66,30 +76,23 @@ class Fitting:
         if not scene.septum_known:
             self.turn = face_septum(self.problem, self.rows[True].part(slice(0, 1)))
         self._gauge = Gauge(self.problem, scene)
+        self._conservation = Conservation(scene)
 
-    def _conserving(self, system: NormalEquations, volumes: Volumes) -> NormalEquations:
-        xp = self._backend.xp
-        wall_ml = xp.maximum(volumes.ml[2:], 1.0)
-        relative = volumes.derivatives[2:, :] / wall_ml[:, None]
-        residual, derivative = xp.log(wall_ml[1] / wall_ml[0]), relative[1, :] - relative[0, :]
-        return with_residual(
-            system, self.problem.conservation * residual, self.problem.conservation * derivative
-        )
-
-    def steps(self) -> Iterator[tuple[Array, NormalEquations]]:
-        """The unknowns after each step, and the observations' equations that gave them."""
+    def steps(self) -> Iterator[Iterate]:
+        """Take the steps of the schedule, and yield where each one ends."""
         problem, unknowns = self.problem, self.problem.start
-        misfit_mm = self._backend.to_device(np.zeros(()))
+        swelling = misfit_mm = self._backend.to_device(np.zeros(()))
         for step in STEPS:
-            state = problem.state(unknowns, self.turn)
+            if step.conserves and self._conservation.applies:
+                volumes = self._gauge(problem.state(unknowns, self.turn))
+                swelling = self._conservation(swelling, volumes)
+            state = problem.state(unknowns, self.turn, swelling)
             system = normal_equations(problem, state, self.rows[step.coarse], step, misfit_mm)
-            conserving = self.problem.conservation and not step.coarse
-            whole = self._conserving(system, self._gauge(state)) if conserving else system
             unknowns, misfit_mm = (
-                gauss_newton_step(problem, unknowns, whole, step),
+                gauss_newton_step(problem, unknowns, system, step),
                 system.misfit_mm,
             )
-            yield unknowns, system
+            yield Iterate(unknowns, swelling, system)
 
     def distances(self, state: State, observations: Observations) -> Array:
         """(2, N) on the backend: each observation's signed distance, and its bias, in mm."""
@@ -106,10 +109,10 @@ class Fitting:
         slots = np.flatnonzero(real)[np.argsort(index[real])]
         return xp.take(table, backend.to_device(slots), axis=1)
 
-    def result(self, unknowns: Array, system: NormalEquations) -> Fit:
+    def result(self, unknowns: Array, swelling: Array, system: NormalEquations) -> Fit:
         """Measure the solution, and download it in one piece."""
         problem, xp, scene = self.problem, self._backend.xp, self._scene
-        state, seen = problem.state(unknowns, self.turn), scene.observations
+        state, seen = problem.state(unknowns, self.turn, swelling), scene.observations
         brackets = seen.take(np.flatnonzero(seen.kind == Kind.BRACKET))
         volumes = self._gauge(state)
         spread = schur_solve(

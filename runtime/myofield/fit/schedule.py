@@ -23,16 +23,18 @@ class Step(NamedTuple):
     """The distance at which an observation has lost half its weight."""
     damping: float = 0.3
     """Levenberg-Marquardt's, as a share of the priors."""
+    conserves: bool = False
+    """Whether the wall's volume is measured first, to correct the epicardium's bias."""
 
 
 STEPS = (
     Step(True, 15, 20.0),
     Step(True, 7, 10.0),
     Step(True, 3.5, 6.0),
-    Step(True, 2.2, 4.0),
+    Step(True, 2.2, 4.0, conserves=True),
     Step(False, 1.5, 3.0, 1.0),
-    Step(False, 1, 2.0, 1.0),
-    Step(False, 1, 2.0, 3.0),
+    Step(False, 1, 2.0, 1.0, conserves=True),
+    Step(False, 1, 2.0, 3.0, conserves=True),
     Step(False, 1, 2.0, 10.0),
 )
 COARSE_PHASES, FINE_PHASES = 6, 48

@@ -6,10 +6,11 @@ the fit minimises
 
       sum  rho(d / noise)                           where the surface should pass through the point
     + sum  rho((d - clip(d, least, most)) / noise)  where it is only bounded
-    + (log(wall at ES / wall at ED) / spread)²      muscle keeps its volume
     + (x - mean)' precision (x - mean)              the priors, smoothness in time among them
+    + (log(wall at ES / wall at ED) / spread)²      muscle keeps its volume
 
-in which rho is Cauchy's loss: the square near zero, and nearly flat for an outlier.
+in which rho is Cauchy's loss: the square near zero, and nearly flat for an outlier. The last term
+moves only the epicardium's bias, in `conservation`, by turns with the steps that are taken here.
 """
 
 from dataclasses import dataclass
@@ -116,12 +117,6 @@ def schur_solve(problem: Problem, matrix: Array, sides: Array) -> Array:
     reduced = xp.concat([matrix[:split, :split], sides[:split, :]], axis=1) - coupling.T @ follows
     shared = xp.linalg.solve(reduced[:, :split], reduced[:, split:])
     return xp.concat([shared, follows[:, split:] - follows[:, :split] @ shared])
-
-
-def with_residual(system: NormalEquations, residual: Array, derivative: Array) -> NormalEquations:
-    """Add one standard normal residual, with its `derivative` (N,)."""
-    matrix = system.matrix + derivative[:, None] * derivative
-    return system._replace(matrix=matrix, gradient=system.gradient + residual * derivative)
 
 
 def gauss_newton_step(

@@ -19,14 +19,9 @@ POSE_SPREAD = np.array([0.1, 0.1, 0.1, 0.003, 0.02, 0.05, 0.05])
 """Of the first pose's errors, in ED-space units. The rings give the width almost exactly."""
 BIASES = 4
 """The error that a source shares on each of two surfaces, and what each gains by ES."""
-HELD, RELUCTANT = 1e4, 40
-"""Factors on the biases' precision while fitting. Left free, they would be spent on making a real
-heart more like the generated ones. Only the last, by which the epicardium swells in systole, has
-evidence of its own: the wall's volume. The posterior gets the true spread of all four."""
-WALL_CHANGE_SPREAD = 0.2
-"""Of the logarithm of the wall's volume at ES over that at ED, as one phase near ES tells it."""
-SYSTOLIC_PHASES = 4
-"""About how many of a whole beat's are near ES."""
+HELD = 1e4
+"""The biases' precision in a step. Left free, they would be spent on making a real heart more like
+the generated ones. The posterior gets their true spread."""
 
 
 @dataclass(frozen=True)
@@ -71,13 +66,7 @@ class Problem:
         precision[self.pose, self.pose] = np.diag(POSE_SPREAD**-2)
         precision[self.shifts, self.shifts] = np.kron(np.eye(2), holds.precision)
         honest = precision.copy()
-        # ED and ES alone are left to their contours, which readers draw by another convention.
-        timing = scene.timing
-        systolic = max(np.square(timing.contraction).sum() - (timing.es_phase is not None), 0)
-        self.conservation = float(np.sqrt(RELUCTANT * systolic) / WALL_CHANGE_SPREAD)
-        """One over the spread of the wall's change, on the scale of the last bias's precision."""
-        swelling = RELUCTANT / np.clip(systolic / SYSTOLIC_PHASES, RELUCTANT / HELD, 1)
-        precision[self.biases, self.biases] = np.diag([HELD, HELD, HELD, swelling])
+        precision[self.biases, self.biases] *= HELD
         centre = np.pad(priors.shape_mean, (0, self.size - sizes[0]))
         start = centre.copy()
         start[self.shifts] = holds.guess_mm.ravel()
@@ -96,10 +85,10 @@ class Problem:
         """Of each pair of motion unknowns in an array (K, K, Km, Km)."""
         slots = np.full(curves * modes, len(basis.unknowns))
         slots[basis.unknowns] = np.arange(len(basis.unknowns))
-        self._slots = put(slots)
+        self._slots, self._last_bias = put(slots), put(np.eye(BIASES)[-1])
 
-    def state(self, unknowns: Array, turn: Array) -> State:
-        """Unpack the vector of unknowns."""
+    def state(self, unknowns: Array, turn: Array, swelling: Array = 0.0) -> State:
+        """Unpack the vector of unknowns. `swelling` is the last bias, which is solved apart."""
         xp = self.xp
         padded = xp.concat([unknowns[self.motion], xp.zeros(1, dtype=unknowns.dtype)])
         amounts = xp.reshape(xp.take(padded, self._slots), (self.curves.shape[1], -1))
@@ -110,5 +99,5 @@ class Problem:
             turn=turn,
             correction=xp.reshape(unknowns[self.pose] @ self.generators, (4, 3)),
             shifts=xp.sum(shifts_mm * self.shift_axes, axis=0),
-            biases=unknowns[self.biases],
+            biases=unknowns[self.biases] + swelling * self._last_bias,
         )

@@ -19,7 +19,7 @@ BIAS_MM = {
     Source.UNSEEN: [[0, 0], [0, 0]],
     Source.CINE_SEGMENTER: [[0.57, 0.8], [0.45, 1.6]],
     Source.CT_SEGMENTER: [[0.15, 0.1], [0.2, 0.1]],
-    Source.DRAWN: [[0.05, 0.05], [0.05, 0.05]],
+    Source.DRAWN: [[0.05, 0.05], [0.05, 0.4]],
 }
 """`Observations.bias_mm` of the endocardium and of the epicardium. The cine segmenter's are its
 scatter between patients against Sunnybrook's experts, with half of that variance left to them; its

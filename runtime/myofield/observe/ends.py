@@ -18,8 +18,11 @@ LANDMARK_NOISE_MM = 0.4
 INDEPENDENT_LANDMARKS = 6
 MIDDLE_NOISE_SHARE = 0.25
 """Of a bracket's reach: the pull to its middle. With ED and ES alone, that holds the base where
-slice summation has it. Over a whole beat the bounds say more, and the pull gives way."""
-BOUND_NOISE_MM = 0.5
+slice summation has it."""
+YIELDING = 1.4
+"""The power of `lasting` by which that pull gives way over a whole beat, where the bounds say more.
+Where no slice bounds the base from above, it does not give way."""
+BOUND_NOISE_MM = 0.8
 """By which the base may pass a slice that bounds it, in one direction and phase."""
 EMPTY_NOISE_MM = 0.55
 """By which a surface may pass a place that is known to be empty."""
@@ -62,7 +65,7 @@ def base_observations(contours: Contours, registration: Registration) -> list[Ob
     )
     rise_mm = _steadying_mm(registration, phases)
     closed = np.isfinite(brackets.above_mm[phases]).any(axis=0)
-    yielding = growth[phases, None] ** (1 + closed)
+    yielding = growth[phases, None] ** (YIELDING * closed)
     ranges = Observations.of(
         Kind.BRACKET,
         brackets.points_mm[phases] + rise_mm[..., None] * registration.stack.up,

@@ -109,7 +109,10 @@ def find_timing(study: Study, contours: Contours, stack: Stack) -> Timing:
     order = np.argsort(narrowing, kind="stable")
     ed, es = int(known[order[0]]), int(known[order[-1]])
     contraction = np.zeros(len(phases))
-    contraction[known] = (narrowing - narrowing.min()) / max(np.ptp(narrowing), 1e-6)
+    # The motion network's codes are logarithms of stretches, and so is this.
+    shrunk = (narrowing - narrowing.min()) / radii_mm[order[0]].max()
+    strain = -np.log(np.maximum(1 - shrunk, 0.1))
+    contraction[known] = strain / max(strain.max(), 1e-6)
 
     usual = usual_es_fraction(study.subject.heart_rate_bpm) * (phases == es)
     times = np.array(study.cycle_fractions or (usual if len(phases) == 2 else phases / len(phases)))
