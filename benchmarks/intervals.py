@@ -84,7 +84,7 @@ def main(bundle: BundleOption = None) -> None:
     engine = Reconstructor(bundle=bundle)
     mesa = _sliced(map(data.mesa_hearts, MESA_SUBJECTS))
     beats = [(s, list(map(heart_of, walls))) for walls, s in beat.generated_studies(40)]
-    sets = {
+    sets: dict[str, list[Case]] = {
         "MESA, ED and ES": mesa,
         "the same, every second slice": [
             _thinned(case, lambda drawn, i=i: np.arange(i % 2, drawn[-1] + 2, 2))  # type: ignore[misc]

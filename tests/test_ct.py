@@ -136,7 +136,7 @@ def test_an_unusable_scan_is_refused_with_its_cause(reconstructor, scan, change,
 
 
 def test_one_moment_given_twice_is_no_beat(reconstructor, scan):
-    with pytest.raises(InputError, match="both systole and diastole"):
+    with pytest.raises(InputError, match="does not beat"):
         reconstructor.reconstruct(study_of(scan, scan))
 
 

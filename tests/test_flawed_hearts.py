@@ -29,7 +29,7 @@ def without_top(view, count):
         ([0, 1], "does not beat"),
         (range(5), "only part of the beat"),
         (range(11, 20), "only part of the beat"),
-        (range(4, 10), "only part of the beat"),
+        (range(2, 8), "only part of the beat"),
     ],
 )
 def test_part_of_a_beat_gives_no_ejection_fraction(reconstructor, beat, phases, cause):

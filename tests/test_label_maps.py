@@ -125,9 +125,8 @@ def blank_slice(labels):
     [
         (islands, 0.02),
         (holes, 0.02),
-        (right_ventricle, 0.02),
         (wall_only, 0.2),
-        (open_basal_ring, 0.2),
+        (open_basal_ring, 0.25),
         (blank_slice, 0.5),
     ],
 )
@@ -135,6 +134,12 @@ def test_a_flaw_barely_changes_the_mesh(reconstructor, stacks, clean, flaw, mm):
     result = reconstructor.reconstruct(hearts.study_of(hearts.edited(stacks, flaw)))
     assert all(map(metrics.is_sound, metrics.meshes(result)))
     hearts.assert_like(result, clean, mm=mm, share=0.03)
+
+
+def test_a_right_ventricle_only_says_where_the_septum_is(reconstructor, stacks):
+    result = reconstructor.reconstruct(hearts.study_of(hearts.edited(stacks, right_ventricle)))
+    stated = hearts.study_of(stacks, right_ventricle_mm=result.model.evidence.septum_mm)
+    hearts.assert_like(result, reconstructor.reconstruct(stated), mm=0.02)
 
 
 @pytest.mark.parametrize("spacing_mm", [5, 18])

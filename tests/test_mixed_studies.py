@@ -40,15 +40,18 @@ def test_points_replace_the_labels_of_their_own_slices(reconstructor, stacks, cl
     hearts.assert_like(reconstructor.reconstruct(Study(phases)), clean, mm=0.1, share=0.01)
 
 
-def test_a_point_counts_by_its_weight(reconstructor, stacks, clean):
-    def swollen(weight):
-        points = as_points(stacks[:1])[0]
-        own, moved = points.slice_ids == 5, points.points_mm.copy()
-        moved[own] += 0.08 * (moved[own] - moved[own].mean(axis=0))
-        given = replace(points, points_mm=moved, weights=np.where(own, weight, 1))
-        return reconstructor.reconstruct(Study((Phase(points=given),))).report.edv_ml
+def test_a_point_counts_by_its_weight(reconstructor, stacks):
+    (points,) = as_points(stacks[:1])
+    own, swollen = points.slice_ids == 5, points.points_mm.copy()
+    swollen[own] += 0.08 * (swollen[own] - swollen[own].mean(axis=0))
 
-    assert swollen(1) - clean.report.edv_ml > 2 * abs(swollen(1e-3) - clean.report.edv_ml)
+    def distance_mm(weight):
+        given = replace(points, points_mm=swollen, weights=np.where(own, weight, 1))
+        report = reconstructor.reconstruct(Study((Phase(points=given),))).report
+        index = np.searchsorted(np.unique(points.slice_ids), 5)
+        return {entry.slice: entry.distance_mm for entry in report.slice_distances}[index]
+
+    assert distance_mm(1) < 0.6 < distance_mm(1e-3)
 
 
 @pytest.fixture(scope="module")

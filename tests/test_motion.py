@@ -135,9 +135,11 @@ def test_any_phases_complete_the_cycle_and_keep_their_fit(reconstructor, kept):
     hearts.assert_like(with_gaps, whole)
 
 
-def test_a_cycle_that_misses_the_r_wave_says_so(reconstructor, stacks):
-    report = reconstructor.reconstruct(hearts.study_of(stacks, cycle_fractions=(0.75, 0.35))).report
-    assert any("R wave" in warning for warning in report.warnings)
+def test_a_cycle_that_misses_the_r_wave_needs_its_ed_stated(reconstructor, stacks):
+    study = hearts.study_of(stacks, cycle_fractions=(0.75, 0.35))
+    with pytest.raises(InputError, match="none of them is at end-diastole"):
+        reconstructor.reconstruct(study)
+    report = reconstructor.reconstruct(study.stating(ed_phase=0)).report
     assert report.cycle_fractions == pytest.approx((0, 0.6))
 
 
@@ -149,7 +151,8 @@ def test_impossible_times_are_refused(stacks, times):
 
 @pytest.mark.parametrize("name", motion.CYCLES[:2])
 def test_a_real_cycle_is_completed_from_ed_and_es(reconstructor, data, name):
-    found = motion.completion(reconstructor, read_study(data / name))
+    # The widest phases lie within 1 % of one another, so the one at the R wave is named.
+    found = motion.completion(reconstructor, read_study(data / name, ed_phase=0))
     assert found["myofield"] <= 5 < found["linear"]
 
 

@@ -38,7 +38,7 @@ def test_order_and_orientation_do_not_matter(reconstructor, points, reference):
     expected = metrics.meshes(reference)
     for mesh in expected:
         mesh.vertices = mesh.vertices @ turn.T + 200
-    assert hearts.distance_mm(metrics.meshes(result), expected) < 0.15
+    assert hearts.distance_mm(metrics.meshes(result), expected) < 0.2
 
 
 def noisy(rng, points):

@@ -9,7 +9,7 @@ import trimesh
 from scipy.ndimage import binary_erosion
 from scipy.spatial import KDTree
 
-from benchmarks import acdc, images, long_axis, metrics, whole_shapes
+from benchmarks import acdc, beat, images, long_axis, metrics, whole_shapes
 from benchmarks.data import mesa_hearts
 from myofield import Client, Image, InputError, Phase, Study, read_study, write_reconstruction
 from myofield.read.dicom.masks import read_masks
@@ -44,8 +44,8 @@ def test_guide_points_of_both_axes(data, reconstructor):
 def test_expert_labels_of_each_diagnosis(data, reconstructor, patient):
     row, _ = acdc.score(reconstructor, patient)
     assert row["sound"]
-    assert row["Dice, slices given"] > 0.9
-    assert row["error in EF, points"] < 3
+    assert row["Dice, slices given"] > 0.93
+    assert row["error in EF, points"] < 1.5
 
 
 def test_acdcs_own_headers(data, reconstructor):
@@ -63,7 +63,14 @@ def test_whole_shapes_come_closer_than_by_interpolation(data, reconstructor):
 @pytest.mark.parametrize("patient", images.SUNNYBROOK)
 def test_another_vendors_images(data, reconstructor, patient):
     row = images.score_sunnybrook(reconstructor, patient)
-    assert row["EF, %"] == pytest.approx(row["experts' EF"], abs=5)
+    assert row["EF, %"] == pytest.approx(row["experts' EF"], abs=3)
+
+
+@pytest.mark.parametrize("name", ["bivme/dicom", "bivme/guidepoints", "yuan/points"])
+def test_real_hearts_beat_evenly(data, reconstructor, name):
+    row = beat.evenness(reconstructor.reconstruct(read_study(data / name)))
+    assert row["jerk, mm"] < 4.5
+    assert row["wall's step"] < beat.MOST_WALL_STEP
 
 
 def test_a_study_with_long_axes_among_its_series(data, reconstructor):

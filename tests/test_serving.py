@@ -208,7 +208,16 @@ def test_a_study_in_parts_streams_progress_and_phases(client, stacks, clean, mon
 
     assert len(list(wire.request_parts(hearts.study_of(stacks), None))) == 2
     hearts.assert_identical(client.reconstruct(hearts.study_of(stacks), observer=Watcher()), clean)
-    assert events == ["contours", "register", "fit", "surface", "cycle", "meshed", "measure"]
+    assert events == [
+        "contours",
+        "register",
+        "observe",
+        "fit",
+        "surface",
+        "cycle",
+        "meshed",
+        "measure",
+    ]
     with pytest.raises(InputError, match="no voxel has"):
         client.reconstruct(hearts.study_of(stacks, labels=Labels(9)), observer=Observer())
 

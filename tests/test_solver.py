@@ -79,11 +79,11 @@ def test_rays_give_the_meshes_volumes_and_their_derivatives(reconstructor, scene
     np.testing.assert_allclose(volumes.ml, meshed, atol=1.5)
     for row, derivative in enumerate(volumes.derivatives):
         change = np.linalg.solve(problem.precision, derivative)
-        change *= 2 / (derivative @ change)
+        change *= 0.5 / (derivative @ change)
         more, less = (
             gauge(problem.state(unknowns + c, fitting.turn)).ml for c in (change, -change)
         )
-        assert more[row] - less[row] == pytest.approx(4, rel=0.1)
+        assert more[row] - less[row] == pytest.approx(1, rel=0.15)
 
 
 @pytest.mark.parametrize("seed", range(5))

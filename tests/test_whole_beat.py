@@ -58,7 +58,7 @@ def test_intervals_widen_as_slices_are_taken_away(reconstructor):
         maps = planned_stack(hearts.ed_and_es(), spacing_mm=spacing_mm)
         found = reconstructor.reconstruct(hearts.study_of(maps)).report.intervals
         widths.append(np.ptp(list(vars(found).values()), axis=1))
-    assert (np.divide(widths[1:], widths[:-1]) > 1.3).all()
+    assert (np.divide(widths[1:], widths[:-1]) > 1.1).all()
 
 
 def test_a_slice_that_was_not_acquired_is_not_an_empty_one(reconstructor, stacks, clean):

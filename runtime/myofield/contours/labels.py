@@ -12,7 +12,9 @@ from myofield.errors import InputError
 MOST_LABELS = 150
 """Whole-body segmentations have about 120; an 8-bit image has more."""
 MOST_SLICES_TRIED = 12
+"""As many as a usual stack has. A volume's others would add only time."""
 ONE_LABEL_SHARE = 0.7
+"""Of what a wall rings, that its cavity fills. Papillary muscles may be the rest."""
 
 
 def holes(mask: Array) -> Array:

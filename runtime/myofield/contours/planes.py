@@ -20,6 +20,7 @@ SAMPLE, SEEDS = 2500, 120
 LEAST_POINTS = 8
 """Of a plane. Fewer can share one by chance."""
 MOST_PLANES = 200
+"""Many times any exam's, and few enough that a search through noise ends quickly."""
 MOST_PER_IMAGE = 400
 """Points of one plane in one phase: about one to a millimetre. More are thinned."""
 

@@ -9,6 +9,7 @@ from myofield.contours.groups import circle_centres, group_mean, turn_fraction
 from myofield.geometry.ed_space import ENDO
 
 OCTANTS = 8
+"""A ring is closed if it reaches all of these, so a gap of 45 degrees or more may open it."""
 SCRAP_SHARE = 0.6
 """Of the next slice's radius. A scrap of the basal wall is smaller, and lies further off centre."""
 

@@ -10,11 +10,13 @@ from myofield.geometry.affine import apply_affine
 from myofield.geometry.slices import BEYOND_SEPTUM_MM
 
 REACH_PIXELS = 3
+"""From the wall. Some tools leave a gap of a pixel or two between labels."""
 ARC_RANGE = (np.radians(45), np.radians(220))
 """Of the wall that a right ventricle lies against."""
 LEAST_AREA_SHARE = 0.08
 """Of the left ventricle's, with its wall. A scar or a vessel has less."""
 SAME_SIDE_COSINE = 0.7
+"""Two labels within 45 degrees are the right ventricle's cavity and its wall."""
 
 
 def find_septum(stack: Array, ventricle: Array, affine: Array, labels: Labels) -> Septum | None:

@@ -10,10 +10,13 @@ from myofield.contours.groups import circle_centres, group_mean, group_quantiles
 
 INNER, OUTER, LONE, STRAY = range(4)
 POINTS_PER_SECTOR = 16
+"""Eight on each surface, so that a quantile can pass over a stray one."""
 SECTOR_RANGE = (6, 48)
+"""From the fewest that follow an oval, to sectors about as long as a wall is thick."""
 STRAY_SHARE = 0.07
 """At either end of a sector's radii, this share may be outliers."""
 THINNEST_WALL_MM = 1.6
+"""The steps between the points of one pixelated outline stay under this."""
 MOST_BETWEEN = 0.15
 """Share of points in the middle quarter of the wall. One noisy ring has twice that there."""
 WALL_SHARES = (0.25, 0.55)

@@ -11,6 +11,7 @@ from myofield.data.study import Plane
 from myofield.geometry.slices import best_normal, same_plane
 
 NO_PLANE = -1
+"""The plane of a point that lies on none."""
 
 
 class Source(IntEnum):

@@ -10,9 +10,13 @@ from myofield.geometry.affine import apply_affine
 from myofield.geometry.slices import even_directions, plane_axes
 
 SLICE_SPACING_MM = 3.0
+"""Of the cuts: well under the finest wave that the networks hold."""
 PIXEL_MM = 1.0
+"""As fine as CT masks usually are."""
 RAYS = 1500
+"""About five degrees apart, which puts some fifty on the rim."""
 LARGEST_RADIUS_MM = 150
+"""Twice that of the most dilated ventricle."""
 
 
 def _labels_at(volume: LabelMap, points_mm: Array) -> Array:

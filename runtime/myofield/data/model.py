@@ -71,7 +71,7 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False)
 class Cycle:
-    """T phases."""
+    """The times and the motion codes of T phases."""
 
     tau: Array
     """(T,), the phase indicator of Eq. 1."""
@@ -103,6 +103,8 @@ class Cycle:
 
 @dataclass(frozen=True, eq=False)
 class HeartModel:
+    """A fitted heart: its codes, its pose, and what the input showed. `save_model` stores it."""
+
     networks: str
     """Names the training run that the codes belong to."""
     shape_code: Array

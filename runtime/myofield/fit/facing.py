@@ -11,7 +11,7 @@ from myofield.fit.unknowns import Problem
 
 TURNS = 8
 """Tried round the axis. The prior's features are each about a quarter of a turn wide."""
-INFLATION = 3.0
+INFLATION = 4.5
 """Of the noise: the mean heart is too far from this one for a linear model to be any closer."""
 
 

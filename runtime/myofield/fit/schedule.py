@@ -42,6 +42,7 @@ COARSE_PHASES, FINE_PHASES = 6, 48
 COARSE_POINTS, FINE_POINTS = 1000, 3600
 """About how many contour points a step takes: a few for each unknown."""
 LEAST_COARSE_STRIDE = 3
+"""Leaves eight sectors of a ring, which place the waves that the first steps move."""
 
 
 def _phases(scene: Scene, most: int) -> Array:

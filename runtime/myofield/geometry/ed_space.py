@@ -16,6 +16,7 @@ APEX_Z = -1.0
 BASE_Z = 1.0
 RADIUS = 0.85
 ES_TAU = 1 / 3
+"""About the share of a resting beat that systole takes."""
 
 ENDO, EPI, BASE = 0, 1, 2
 """The shape network's outputs. Each is a signed distance that is negative on the cavity's side."""

@@ -22,6 +22,7 @@ LEAST_SLICES = 3
 BEYOND_SEPTUM_MM = 300
 """Of the point that marks its side: so far out that a slice's shift hardly turns the direction."""
 VOXEL_RANGE_MM = (0.4, 5)
+"""Finer grids take gigabytes, and coarser ones miss a thin wall."""
 MARGIN_MM = 6
 """Round the wall in a written volume, so that its edge is not the surface."""
 SAME_PLANE_MM = 1.5

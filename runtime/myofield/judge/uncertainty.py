@@ -7,18 +7,27 @@ from myofield.contours import Contours
 from myofield.data.model import Uncertainty
 from myofield.fit import Fit
 from myofield.geometry.ed_space import ENDO, EPI
+from myofield.observe.accuracy import INDEPENDENT_PHASES
 from myofield.register import Registration
 from myofield.register.base import DIRECTIONS, top_rings
 
-POSTERIOR_GAIN = 1.5
-"""On the solver's own spread, which takes the errors of neighbouring sectors as independent."""
+POSTERIOR_GAIN = np.array([1.1, 2.2, 1.4])
+"""On the solver's own spread of EDV, ESV and the wall, which takes the errors of neighbouring
+sectors as independent. This and the rim's figures below were calibrated together."""
+RIM_THINNING = 0.7
+"""The wall's cross-section at the rim, over that in the top ring."""
 RISES_MM = np.linspace(-16, 16, 33)
 """By which the whole base may lie higher than it was fitted, for slices 10 mm apart."""
 OPEN_SPREAD_MM = 7.0
 """Of that rise, before any slice bounds it."""
-RIM_PLAY_MM = 0.8
+RIM_PLAY_MM = 1.2
 """By which one side of the rim may pass a bound, with the rest where it is."""
-INDEPENDENT_DIRECTIONS, INDEPENDENT_PHASES = 2, 3
+RIM_WAVE_MM = 3.4
+"""By which a real rim's highest and lowest places stand out from the smooth one that is fitted."""
+BASE_FLOOR_MM = 0.8
+"""The spread that is left to the base however many slices it crosses."""
+INDEPENDENT_DIRECTIONS = 2
+"""Of the rim's directions, whose brackets mostly say the same."""
 
 
 def _base_rises(registration: Registration, fitted: Fit) -> tuple[Array, Array]:
@@ -34,7 +43,7 @@ def _base_rises(registration: Registration, fitted: Fit) -> tuple[Array, Array]:
     scale = registration.stack.spacing_mm / 10
     rises_mm, lowered = scale * RISES_MM, distances_mm[:, None] - scale * RISES_MM
     passed = np.stack([lowered - brackets.most_mm[:, None], brackets.least_mm[:, None] - lowered])
-    costs = np.logaddexp(0, passed / (scale * RIM_PLAY_MM / 2)).sum(axis=0)
+    costs = np.logaddexp(0, (passed + min(scale, 1) * RIM_WAVE_MM) / (RIM_PLAY_MM / 2)).sum(axis=0)
     costs = costs.reshape(len(phases), DIRECTIONS, -1).mean(axis=1) * INDEPENDENT_DIRECTIONS
 
     ends = np.reshape(np.meshgrid(rises_mm, rises_mm), (2, -1))
@@ -53,9 +62,10 @@ def uncertainty(contours: Contours, registration: Registration, fitted: Fit) -> 
     ends = timing.extremes
     top = top_rings(registration.stack)[ends]
     areas = np.pi * rings.radius_mm[ends, top] ** 2 / 1000
-    ml_per_mm = np.array([*np.diag(areas[:, ENDO]), [max(areas[0, EPI] - areas[0, ENDO], 0), 0]])
+    wall = RIM_THINNING * max(areas[0, EPI] - areas[0, ENDO], 0)
+    ml_per_mm = np.array([*np.diag(areas[:, ENDO]), [wall, 0]])
     ml_per_mm *= registration.bracketed[ends]
     rise_mm, rise_mm2 = _base_rises(registration, fitted)
-    covariance = POSTERIOR_GAIN**2 * fitted.covariance_ml2[:3, :3]
-    covariance += ml_per_mm @ rise_mm2 @ ml_per_mm.T
+    covariance = np.outer(POSTERIOR_GAIN, POSTERIOR_GAIN) * fitted.covariance_ml2[:3, :3]
+    covariance += ml_per_mm @ (rise_mm2 + BASE_FLOOR_MM**2 * np.eye(2)) @ ml_per_mm.T
     return Uncertainty(tuple((ml_per_mm @ rise_mm).tolist()), tuple(covariance.ravel().tolist()))

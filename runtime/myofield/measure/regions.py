@@ -6,6 +6,7 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.data.model import Evidence
+from myofield.register.septum import LEAST_SEPTUM_MM
 
 SIX = ("anterior", "anteroseptal", "inferoseptal", "inferior", "inferolateral", "anterolateral")
 FOUR = ("anterior", "septal", "inferior", "lateral")
@@ -18,8 +19,7 @@ RINGS = ("basal", "mid", "apical", "apex")
 LEVELS = (2 / 3, 1 / 3, 0.05)
 """Where each ring ends, as shares of the cavity's length from its tip."""
 TIP_MM = 2.0
-LEAST_SEPTUM_MM = 5.0
-"""From the axis. A nearer point gives no direction."""
+"""Of the deepest endocardium that is averaged, so that no one vertex sets the axis."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ PARTNER_STRIDE = 3
 
 
 class Deformation(NamedTuple):
-    """(T, V), on the host. A stretch is L / L0."""
+    """Thickness and two stretches L / L0, each (T, V), as numpy arrays."""
 
     thickness_mm: Array
     circumferential: Array
@@ -28,7 +28,7 @@ class Deformation(NamedTuple):
 
 @dataclass(frozen=True)
 class Patches:
-    """At ED."""
+    """The piece of surface that each vertex stands for, at ED."""
 
     corners: Array
     """(V, 3), each vertex's triangle."""

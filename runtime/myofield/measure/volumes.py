@@ -10,6 +10,7 @@ from myofield.geometry.ed_space import BASE, ENDO
 from myofield.surface import Meshes
 
 DENSITY_G_PER_ML = 1.05
+"""Of myocardium, by the convention of cardiac imaging."""
 BATCH_COST = 512
 """Of one phase's measures, in a backend's points."""
 

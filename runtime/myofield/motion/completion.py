@@ -20,6 +20,7 @@ from myofield.surface.tracking import carry
 from myofield.surface.wall import Wall
 
 POINTS = {ENDO: 112, EPI: 112, BASE: 24}
+"""Drawn to each target surface: about two for each entry of a motion code."""
 STEP_NOISE = (0.06, 0.02, 0.008)
 """The error assumed in a target at each step, in ED-space units: from 2.5 mm to 0.3."""
 PCA_DISTRUST = 1e3

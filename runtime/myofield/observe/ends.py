@@ -16,12 +16,10 @@ from myofield.register.base import top_rings
 LANDMARK_NOISE_MM = 0.4
 """Of a valve point. More than `INDEPENDENT_LANDMARKS` in one phase share that much trust."""
 INDEPENDENT_LANDMARKS = 6
-MIDDLE_NOISE_SHARE = 0.25
+"""Two in each of three long-axis views."""
+MIDDLE_NOISE_SHARE = 0.14
 """Of a bracket's reach: the pull to its middle. With ED and ES alone, that holds the base where
 slice summation has it."""
-YIELDING = 1.4
-"""The power of `lasting` by which that pull gives way over a whole beat, where the bounds say more.
-Where no slice bounds the base from above, it does not give way."""
 BOUND_NOISE_MM = 0.8
 """By which the base may pass a slice that bounds it, in one direction and phase."""
 EMPTY_NOISE_MM = 0.55
@@ -64,8 +62,9 @@ def base_observations(contours: Contours, registration: Registration) -> list[Ob
         noise_mm=LANDMARK_NOISE_MM * growth[marks.phase] * np.sqrt(sharing / marks.weight),
     )
     rise_mm = _steadying_mm(registration, phases)
+    # Over a whole beat the bounds say more, and the pull gives way, unless none lies above.
     closed = np.isfinite(brackets.above_mm[phases]).any(axis=0)
-    yielding = growth[phases, None] ** (YIELDING * closed)
+    yielding = growth[phases, None] ** (1 + closed)
     ranges = Observations.of(
         Kind.BRACKET,
         brackets.points_mm[phases] + rise_mm[..., None] * registration.stack.up,

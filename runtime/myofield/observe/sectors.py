@@ -100,7 +100,12 @@ def sector_observations(contours: Contours, registration: Registration) -> list[
     weight *= np.where(lengthwise, 1, min(1, stack.spacing_mm / INDEPENDENT_SPACING_MM))[contour]
     level = np.rint((stack.height_mm - stack.height_mm[stack.order[0]]) / stack.spacing_mm)
     step = registration.timing.steps
-    rank = sector + ((level * contours.short_axis).astype(int)[plane] + step[phase])[contour]
+    # Counted anticlockwise from the base, whichever way the planes' normal points.
+    handedness = int(np.sign(contours.stack_normal @ stack.up))
+    around = np.arange(2 * SECTORS)[::handedness]
+    rank = (
+        around[sector] + ((level * contours.short_axis).astype(int)[plane] + step[phase])[contour]
+    )
     table = np.full(count, np.nan, complex)
     table[cells] = mean * start[contour]
     return [
@@ -108,7 +113,10 @@ def sector_observations(contours: Contours, registration: Registration) -> list[
             contours, registration, contour, centre[contour] + table[cells], weight, rank
         ),
         bridge_observations(
-            contours, registration, table.reshape(*rings.drawn.shape, -1)[..., :SECTORS]
+            contours,
+            registration,
+            table.reshape(*rings.drawn.shape, -1)[..., :SECTORS],
+            around[:SECTORS],
         ),
     ]
 

@@ -9,7 +9,7 @@ from myofield.contours import Contours
 from myofield.observe.observations import NO_HOLD
 from myofield.register.stack import USUAL_SHIFT_MM, Stack
 
-BAD_BREATH_HOLD_MM = 12.0
+BAD_BREATH_HOLD_MM = 9.0
 """A slice this far from the axis starts to lose its prior: a few lie ten times as far as most."""
 BEND_DEGREE = 3
 """Of the polynomial that a ventricle's own centre line follows."""

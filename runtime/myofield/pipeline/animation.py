@@ -23,7 +23,7 @@ class Animation(NamedTuple):
 
 
 def animate(backend: Backend, priors: Priors, model: HeartModel, *, complete: bool) -> Animation:
-    """At the acquired phases. A new fit must first `complete` those that had no contours."""
+    """Mesh a model at its acquired phases. A new fit must first `complete` the inferred ones."""
     wall, cycle = mesh_wall(backend, backend.to_device(model.shape_code)), model.acquired
     if complete:
         cycle = completed(backend, priors, wall, model.shape_code, cycle, cycle)
@@ -40,7 +40,7 @@ def animate(backend: Backend, priors: Priors, model: HeartModel, *, complete: bo
 def at_output_phases(
     backend: Backend, priors: Priors, acquired: Animation, phases: int | None
 ) -> Animation:
-    """At this many phases, or else at those that the model shows."""
+    """Mesh the same wall at this many phases, or else at those of the model's result."""
     model, wall = acquired.model, acquired.wall
     if phases is not None:
         wanted = even_phases(model.acquired, phases)

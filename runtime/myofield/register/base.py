@@ -58,7 +58,7 @@ def _coverage(contours: Contours, stack: Stack) -> Array:
 
 
 def _lost(walled: Array, timing: Timing) -> Array:
-    """(T, S, D): where a slice lacks wall that it has in most of the slightly more contracted phases.
+    """(T, S, D): where a slice lacks wall that it has in most somewhat more contracted phases.
 
     The base descends as the ventricle contracts, so such a slice was lost, and is not empty.
     """

@@ -4,10 +4,12 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours import Contours
+from myofield.contours.tracing import Source
 from myofield.data.study import Study
 from myofield.errors import InputError
 from myofield.geometry.cycle import near_r_wave
 from myofield.geometry.ed_space import EPI, Pose
+from myofield.register.base import top_rings
 from myofield.register.stack import Stack
 from myofield.register.timing import Timing
 
@@ -20,7 +22,9 @@ FASTEST_CHANGE = 4.5
 STEEP_SHARE = 0.8
 """Of the curve's steepest step. The beat leaves ED more gently than this."""
 LEAST_WHOLENESS, DOUBTFUL_WHOLENESS = 1.3, 1.7
-"""Of `wholeness`. All 100 of ACDC's ventricles have over 1.4, and nine in ten over 1.8."""
+"""Of `wholeness`. Of ACDC's 100 ventricles none is under the first, and seven under the second."""
+SEEN_END_ALLOWANCE = 0.2
+"""Taken off the least, where an empty slice above the base speaks for a short ventricle."""
 WIDENING_IN_RADII = 2.5
 """The length that is missing for each unit by which the top ring is wider than those below."""
 MOST_UNWALLED_MM = 14
@@ -82,7 +86,9 @@ def wholeness(contours: Contours, stack: Stack, pose: Pose, phase: int) -> float
 
 def check_whole_ventricle(contours: Contours, stack: Stack, pose: Pose, phase: int) -> None:
     """Raise `InputError` if the stack of this phase plainly stops short of the base."""
-    if wholeness(contours, stack, pose, phase) < LEAST_WHOLENESS:
+    above = contours.short_axis & (stack.height_mm > stack.height_mm[top_rings(stack)[phase]])
+    seen_end = (contours.tracing.source[phase, above] != Source.UNSEEN).any()
+    if wholeness(contours, stack, pose, phase) < LEAST_WHOLENESS - SEEN_END_ALLOWANCE * seen_end:
         raise InputError(
             "the slices hold only part of the ventricle: it is short, and still widening at slice "
             f"{stack.order[-1]}, so the basal slices are missing. Add them, or state the base plane"

@@ -14,6 +14,7 @@ from myofield.geometry.slices import Slice, sheared_onto
 
 Result = TypeVar("Result")
 LEAST_BATCH = 4
+"""Crops in one call. With fewer, the call itself costs more than their arithmetic."""
 POINTS_PER_CROP = 2048
 """A crop's worth of a backend's batch."""
 

@@ -9,9 +9,11 @@ from myofield.arrays import Array
 from myofield.bundle.crop_space import CAVITY, PIXEL_MM, RIGHT_VENTRICLE, SIDE, WALL
 
 SECOND_CAVITY_SHARE = 0.3
+"""Of the cavity. A smaller second piece is blood beyond a papillary muscle."""
 LEAST_SEPTUM = 15
 """Pixels of the right ventricle beside the wall."""
 CENTRALITY = np.exp(-(((np.indices((SIDE, SIDE)) - SIDE / 2) * PIXEL_MM / 40) ** 2).sum(axis=0))
+"""A pixel's vote for its piece, which falls off over a ventricle's radius from the middle."""
 
 
 class Ring(NamedTuple):

@@ -12,11 +12,13 @@ from myofield.segment.crops import Crop, classify
 from myofield.segment.rings import Ring, find_ring
 
 STRIDE_MM = 70
+"""Between searched crops: under half of one, so that some crop holds the whole ventricle."""
 MOST_STRIDES = 2
 """Either way from the image's middle, which covers a field of 430 mm."""
 SEARCHED = (0.3, 0.5, 0.7)
 """Of the way through the stack."""
 AGREEMENT_MM = 22
+"""Between the middles of one ventricle's rings, on slices that are far apart and shifted."""
 NO_HEART = "no left ventricle was found in the images: they must be short-axis cine MR of a heart"
 
 

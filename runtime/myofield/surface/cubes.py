@@ -14,6 +14,7 @@ from myofield.arrays import Array
 from myofield.backends.interface import Backend
 
 MOST_TRIANGLES = 5
+"""That any of the 256 cases has."""
 Edge = frozenset[int]
 """Two corners. Bit `axis` of a corner's number says which end of that axis it is at."""
 

@@ -12,13 +12,16 @@ from myofield.surface.cubes import zero_surface
 from myofield.surface.grid import Grid
 
 MOST_NEIGHBOURS = 10
+"""That a vertex is drawn towards. Marching Cubes hardly ever gives it more."""
 RELAXATIONS = 3
+"""Enough to open a sliver, and too few to shrink the surface by more than a projection undoes."""
 PROJECTIONS = 2
+"""The fields are nearly linear over a cell, so two steps of Newton's method suffice."""
 
 
 @dataclass(frozen=True)
 class Cup:
-    """On the backend."""
+    """One surface's open mesh, as arrays on the backend."""
 
     vertices: Array
     """(V, 3) in ED-space."""

@@ -11,14 +11,16 @@ from myofield.geometry.ed_space import BASE, BASE_Z, ENDO, EPI
 STEP = 0.06
 """In ED-space units, about 2.4 mm in an adult."""
 REFINEMENT = 3
+"""Fine cells to a coarse one. Over more, interpolation would miss the near band."""
 HALF_WIDTH, FLOOR_Z = 1.35, -1.4
 """Room for an aneurysm, or an apex well off the axis."""
 ROUNDED_BELOW_Z = -0.5
+"""Where the searched space starts to narrow as an apex does."""
 
 
 @dataclass(frozen=True)
 class Grid:
-    """On the backend."""
+    """The sampled fields, as arrays on the backend."""
 
     points: Array
     """(X, Y, Z, 3) in ED-space. The last layer along Z lies on the base."""

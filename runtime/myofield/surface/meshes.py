@@ -14,7 +14,7 @@ from myofield.surface.wall import Wall
 
 @dataclass(frozen=True)
 class Meshes:
-    """On the host, as in `Reconstruction`."""
+    """The wall in every phase. The first three are numpy arrays, as in `Reconstruction`."""
 
     vertices_mm: Array
     faces: Array

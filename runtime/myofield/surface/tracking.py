@@ -5,6 +5,7 @@ from myofield.backends.interface import Backend
 from myofield.errors import TopologyError
 
 CHECK_EVERY = 16
+"""Of the vertices. A fold spans more than this many."""
 TOLERANCE = 0.002
 """Of the way there and back, in ED-space units: about 0.1 mm."""
 

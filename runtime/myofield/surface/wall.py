@@ -15,7 +15,7 @@ from myofield.surface.grid import sample_grid
 
 @dataclass(frozen=True)
 class Wall:
-    """On the backend."""
+    """The closed mesh at ED, as arrays on the backend."""
 
     vertices: Array
     """(V, 3) in ED-space."""

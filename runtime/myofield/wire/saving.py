@@ -12,6 +12,7 @@ MOST_MODEL_BYTES = 2**24
 
 
 def save_model(model: HeartModel, file: str | os.PathLike[str]) -> None:
+    """Write a model to a file, whole or not at all. Raises `OSError` if that cannot be written."""
     from myofield.wire import messages  # protobuf is slow to import
 
     with replacing_file(Path(file)) as draft:
@@ -21,7 +22,14 @@ def save_model(model: HeartModel, file: str | os.PathLike[str]) -> None:
 
 
 def load_model(path: str | os.PathLike[str]) -> HeartModel:
-    """From its file, or from the folder of a reconstruction."""
+    """Read a model that this or any earlier release saved.
+
+    Args:
+        path: Its file, or the folder of a reconstruction.
+
+    Raises:
+        InputError: There is no such file, or it is damaged or from a newer release.
+    """
     from myofield.wire import messages
 
     file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)

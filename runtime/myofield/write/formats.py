@@ -5,12 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from myofield.arrays import Array
+from myofield.arrays import Array, lengths
+from myofield.contours.groups import group_mean
 from myofield.data.reconstruction import DisplacementField
 from myofield.data.study import PointKind, PointSet
+from myofield.read.guide_points import SEPTUM
 from myofield.read.nifti import RAS_TO_LPS
 from myofield.system.folders import replacing_file
 
+SEPTUM_COSINE = 0.5
+"""The septum spans about a third of the wall."""
 CONTOUR_TYPES = {
     PointKind.ENDOCARDIUM: "SAX_LV_ENDOCARDIAL",
     PointKind.EPICARDIUM: "SAX_LV_EPICARDIAL",
@@ -62,12 +66,29 @@ def write_tracks(path: Path, points_mm: Array, *, first_phase: int) -> None:
         )
 
 
-def write_guide_points(path: Path, points: PointSet, phase: int) -> None:
-    """Short-axis contours in biv-me's format, which `read_study` takes back."""
-    columns = (np.asarray(a).tolist() for a in (points.points_mm, points.kinds, points.slice_ids))
+def _on_septum(points: PointSet, septum_mm: Array) -> Array:
+    """(N,): the points of the epicardium that face the septum, seen from their slice's middle."""
+    _, slices = np.unique(np.asarray(points.slice_ids), return_inverse=True)
+    middles_mm = np.column_stack([group_mean(x, slices, 0) for x in points.points_mm.T])
+    spokes, toward = points.points_mm - middles_mm[slices], septum_mm - middles_mm.mean(axis=0)
+    facing = spokes @ toward > SEPTUM_COSINE * lengths(spokes) * np.linalg.norm(toward)
+    return facing & (points.kinds == PointKind.EPICARDIUM)
+
+
+def write_guide_points(
+    path: Path, points: PointSet, phase: int, septum_mm: Array | None = None
+) -> None:
+    """Write short-axis contours in biv-me's format, which `read_study` takes back.
+
+    The epicardium that faces `septum_mm` is marked, so that the segments survive a correction.
+    """
+    types = np.array([CONTOUR_TYPES[kind] for kind in np.asarray(points.kinds).tolist()], object)
+    if septum_mm is not None and len(types):
+        types[_on_septum(points, np.array(septum_mm))] = SEPTUM
+    columns = (np.asarray(a).tolist() for a in (points.points_mm, types, points.slice_ids))
     rows = (
-        f"{x:.3f}\t{y:.3f}\t{z:.3f}\t{CONTOUR_TYPES[kind]}\t{slice_id}\t1.0\t{phase}\n"
-        for (x, y, z), kind, slice_id in zip(*columns, strict=True)
+        f"{x:.3f}\t{y:.3f}\t{z:.3f}\t{contour_type}\t{slice_id}\t1.0\t{phase}\n"
+        for (x, y, z), contour_type, slice_id in zip(*columns, strict=True)
     )
     header = "x\ty\tz\tcontour type\tsliceID\tweight\ttime frame\n"
     path.write_text(header + "".join(rows), encoding="utf-8")

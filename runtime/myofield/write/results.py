@@ -131,7 +131,12 @@ def _write_subfolders(
             distances = signed_distances(vertices_mm, result.faces, *grid)
             write_nifti(path("sdf", f"{stem}.nii.gz"), distances, grid[0])
     for phase, points in enumerate(result.contours):
-        write_guide_points(path(CONTOURS, f"GPFile_{phase:03d}.txt"), points, phase)
+        write_guide_points(
+            path(CONTOURS, f"GPFile_{phase:03d}.txt"),
+            points,
+            phase,
+            result.model.evidence.septum_mm,
+        )
     for ct in result.ct:
         write_ply(path(CT_RESULTS, f"cloud_{ct.phase:03d}.ply"), ct.cloud_mm, result.faces[:0])
         write_nifti(

@@ -14,14 +14,16 @@ from myofield.geometry.affine import apply_affine
 RIM_REACH_MM = 12
 """From the cavity's mouth. A point this near may lie on the rim, which is neither surface."""
 FARTHEST_USED_MM = 2.0
+"""From the mask. A point further off cannot be told to be on one surface and not the other."""
 STRIDE, RIM_SECTORS = 11, 32
+"""Every eleventh point leaves about one for each node that the cloud's head moves."""
 
 
 class Match(NamedTuple):
     distances_mm: Array
     """(N,), from each point of the cloud to the edge of the mask's wall."""
     points: PointSet
-    """Some that clearly belong to one surface; and as valve points, the mask's rim."""
+    """Those that clearly belong to one surface; and as valve points, the mask's rim."""
 
 
 def _faces(mask: LabelMap) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from myofield.errors import InputError
 from myofield.segment.ct.edges import match_cloud
 from myofield.segment.ct.resampling import resampled
 from myofield.segment.ct.search import Location, candidates, locate
-from myofield.segment.ct.vetting import check_beating, check_cloud, check_image
+from myofield.segment.ct.vetting import check_cloud, check_image
 from myofield.segment.segmentation import Segmentation
 
 THICKEST_SLICE_MM = 5.5
@@ -63,7 +63,6 @@ def segment_ct(backend: Backend, bundle: Bundle, phases: dict[int, Phase]) -> Se
             raise InputError(f"phase {phase}: " * (len(phases) > 1) + str(error)) from None
 
     locations, predictions, clouds = zip(*backend.map(one, list(scans)), strict=True)
-    check_beating([own.mask for own in predictions])
     return Segmentation(
         {own.phase: (own.mask,) for own in predictions},
         clouds=dict(zip(scans, clouds, strict=True)),

@@ -23,14 +23,17 @@ from myofield.geometry.ed_space import Pose
 from myofield.segment.ct.resampling import binned, corners, resampled
 
 LONGEST_SCAN_MM = (800, 800, 2500)
+"""Wider than any bore, and longer than any patient."""
 TILE_OVERLAP = 12
 """In voxels: wherever a ventricle lies, one tile holds most of it."""
 LEAST_ML = 8
 """Of a ventricle with its wall: half a newborn's."""
 SOFT_TISSUE_HU = -200
+"""Between lung and fat."""
 RIVAL_SHARE = 0.3
 """Of the strongest find. Weaker ones are not looked at again."""
 MOST_RIVALS = 3
+"""Places that are looked at closely. Each costs a pass of the locator."""
 SEPTUM_REACH, MIDDLE_REACH, LEAST_SEPTUM = 0.85, 0.3, 10
 """In crop space, across and along, and in voxels: the right ventricle beside the mid septum."""
 NOT_FOUND = (

@@ -17,8 +17,9 @@ MOST_CUT_ML = 0.5
 LEAST_CONTRAST_HU = 45
 """Of the cavity over the wall. Plain blood and muscle differ by about 10."""
 WALL_RANGE_HU = (10, 260)
+"""From unenhanced muscle with some fat, to well-perfused muscle at a low tube voltage."""
 FAT_HU = -50
-LEAST_EJECTION = 0.05
+"""Halfway between fat and water."""
 LEAST_AGREEING = 0.75
 """Of the wall that reads as muscle, where trabeculae and noise take the rest."""
 MOST_MEAN_VOXELS, MOST_WORST_VOXELS = 1.5, 4.5
@@ -63,14 +64,4 @@ def check_cloud(distances_mm: Array, mask: LabelMap) -> None:
         raise InputError(
             f"the point cloud and the mask of the CT scan disagree, by {mean:.1f} mm on average "
             f"and by over {worst:.1f} mm in places, so neither can be trusted"
-        )
-
-
-def check_beating(masks: list[LabelMap]) -> None:
-    """One moment, reconstructed in two ways, must not pass for a ventricle with no ejection."""
-    cavities = [(m.labels == CAVITY).sum() * abs(np.linalg.det(m.voxel_to_patient)) for m in masks]
-    if len(masks) > 1 and min(cavities) > (1 - LEAST_EJECTION) * max(cavities):
-        raise InputError(
-            f"the CT phases' cavities differ by under {LEAST_EJECTION:.0%}, so they do not hold "
-            "both systole and diastole: give one of them"
         )
