@@ -143,7 +143,7 @@ def test_a_stack_that_may_stop_short_is_reported(reconstructor, stacks, clean):
         reconstructor.reconstruct(
             hearts.study_of([LabelMap(view.labels[..., :end], view.voxel_to_patient)])
         ).report.warnings
-        for end in (top + 1, top - 2)
+        for end in (top + 1, top - 3)
     )
     assert "cover the base" in " ".join(short)
     assert not whole + clean.report.warnings

@@ -45,6 +45,7 @@ class CpuBackend(Backend):
     name = "cpu"
     xp = np
     batch_points = 1024
+    query_gain = 1.75
 
     def __init__(self, bundle: Bundle) -> None:
         onnxruntime.disable_telemetry_events()

@@ -23,6 +23,8 @@ class Backend(ABC):
     """The array API module of the arrays that `run` takes and returns."""
     batch_points: int
     """How many points one call should get, at most."""
+    query_gain = 1.0
+    """How many more than that `run_in_batches` takes, since its graphs keep less of each point."""
     untested: frozenset[str] = frozenset()
     """Graphs whose self-test is slow, and waits until a study needs them."""
 
@@ -51,13 +53,20 @@ class Backend(ABC):
         yield
 
     def phase_batches(self, phases: int, points: int) -> list[slice]:
-        """Runs of phases with about `batch_points` points in each."""
-        return _slices(phases, max(1, self.batch_points // points))
+        """Runs of phases with about `batch_points` points in each.
+
+        Several are equally long and even in number, so that neither of two cores waits.
+        """
+        count = phases * points / self.batch_points
+        count = min(phases, 1 if count <= 1 else 2 * max(1, round(count / 2)))
+        edges = np.linspace(0, phases, count + 1).round().astype(int).tolist()
+        return list(map(slice, edges[:-1], edges[1:]))
 
     def run_in_batches(self, graph: str, **inputs: Array) -> list[Array]:
         """`run`, for any number of points."""
         _, points = size_of(inputs)
-        size = max(1, self.batch_points // points), min(points, self.batch_points)
+        most = int(self.query_gain * self.batch_points)
+        size = max(1, most // points), min(points, most)
         return self.run_in_tiles(lambda tile: self.run(graph, **tile), inputs, size)
 
     def run_in_tiles(

@@ -74,7 +74,10 @@ class Fitting:
         }
         self.turn = backend.to_device(np.eye(3))
         if not scene.septum_known:
-            self.turn = face_septum(self.problem, self.rows[True].part(slice(0, 1)))
+            phases, gain = selection(scene, coarse=True)
+            gain = gain * (scene.observations.kind != Kind.SURFACE)
+            at_ed = pack(backend, scene, scene.observations, phases[:1], gain)
+            self.turn = face_septum(self.problem, at_ed)
         self._gauge = Gauge(self.problem, scene)
         self._conservation = Conservation(scene)
 

@@ -23,7 +23,7 @@ PERIODIC_REACH = 0.14
 """Of the cycle: the time over which that motion changes."""
 MOST_CURVES = 8
 """In time. Later ones hold under a hundredth of the periodic motion."""
-MOST_UNKNOWNS = 448
+MOST_UNKNOWNS = 352
 """Pairs of a curve and a mode of the code. The solve's cost grows with the cube of this."""
 
 

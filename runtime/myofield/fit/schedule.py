@@ -39,7 +39,7 @@ STEPS = (
 )
 COARSE_PHASES, FINE_PHASES = 6, 48
 """The most that a step looks at. The motion's curves give the phases between."""
-COARSE_POINTS, FINE_POINTS = 1000, 3600
+COARSE_POINTS, FINE_POINTS = 1000, 3000
 """About how many contour points a step takes: a few for each unknown."""
 LEAST_COARSE_STRIDE = 3
 """Leaves eight sectors of a ring, which place the waves that the first steps move."""

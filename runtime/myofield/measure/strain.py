@@ -47,15 +47,20 @@ def find_patches(meshes: Meshes, ed_phase: int) -> Patches:
 
 def _partners(backend: Backend, points: Array, inner_count: int) -> Array:
     """(V,), the nearest vertex of the other surface. The endocardium's come first."""
-    xp, found = backend.xp, []
-    points = points - xp.mean(points, axis=1, keepdims=True)
-    inner, outer = slice(0, inner_count), slice(inner_count, points.shape[1])
-    for own, other in ((inner, outer), (outer, inner)):
-        others = points[:, other][:, ::PARTNER_STRIDE]
-        squared = points[:, own].T @ (-2 * others)
+    xp, points = backend.xp, points - backend.xp.mean(points, axis=1, keepdims=True)
+    inner, outer = range(inner_count), range(inner_count, points.shape[1])
+
+    def nearest(pair: tuple[range, range]) -> Array:
+        own, other = pair
+        others = points[:, other.start : other.stop : PARTNER_STRIDE]
+        squared = points[:, own.start : own.stop].T @ (-2 * others)
         squared += xp.sum(others * others, axis=0)
-        found.append(other.start + PARTNER_STRIDE * xp.argmin(squared, axis=1))
-    return xp.concat(found)
+        return other.start + PARTNER_STRIDE * xp.argmin(squared, axis=1)
+
+    size = backend.batch_points // 4  # so that a table of distances stays in a processor's cache
+    sides = ((inner, outer), (outer, inner))
+    pairs = [(own[i : i + size], other) for own, other in sides for i in range(0, len(own), size)]
+    return xp.concat(backend.map(nearest, pairs))
 
 
 def measure_deformation(

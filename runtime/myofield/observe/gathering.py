@@ -16,7 +16,7 @@ from myofield.observe.shifts import BreathHolds, breath_holds
 from myofield.register import Registration
 from myofield.register.timing import Timing
 
-JUDGED_POINTS = 150
+JUDGED_POINTS = 120
 """Of each phase: enough for a median and a worst fifth to within a tenth."""
 
 
