@@ -7,7 +7,7 @@ from myofield.contours import Contours
 from myofield.contours.tracing import Source
 from myofield.observe.observations import NO_HOLD
 
-CONTOUR_NOISE_MM = 0.4
+CONTOUR_NOISE_MM = 0.35
 """Of one sector of a ring: what the best fits leave of experts' contours."""
 INDEPENDENT_PHASES = 3
 """A contour's errors last through the cycle, so many phases say no more than this many."""

@@ -13,8 +13,9 @@ from myofield.register import Registration
 from myofield.register.apex import OPEN_TAPER
 from myofield.register.base import top_rings
 
-LANDMARK_NOISE_MM = 0.4
-"""Of a valve point. More than `INDEPENDENT_LANDMARKS` in one phase share that much trust."""
+LANDMARK_NOISE_MM = 1.5
+"""Of a valve point, which marks a leaflet's hinge and not quite the muscle's end. More than
+`INDEPENDENT_LANDMARKS` in one phase share that much trust."""
 INDEPENDENT_LANDMARKS = 6
 """Two in each of three long-axis views."""
 MIDDLE_NOISE_SHARE = 0.14
@@ -97,7 +98,7 @@ def _mouth_mm(contours: Contours, registration: Registration, phase: Array, top:
     marked_mm = np.column_stack([group_mean(x, marks.phase, count) for x in marks.points_mm.T])
     rise_mm = (registration.brackets.points_mm[phase] - discs_mm[:, :1]).mean(axis=1) @ stack.up
     by_stack = discs_mm + rise_mm[:, None, None] * stack.up
-    by_marks = (discs_mm - discs_mm[:, :1]) / 2 + marked_mm[phase, None]
+    by_marks = (discs_mm - discs_mm[:, :1]) + marked_mm[phase, None]
     chosen = np.where(registration.bracketed[phase, None, None], by_stack, by_marks)
     return chosen + MOUTH_CLEARANCE_MM * stack.up
 

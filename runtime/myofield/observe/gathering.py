@@ -44,7 +44,7 @@ def _cloud_observations(contours: Contours) -> Observations:
         structure=surface,
         phase=cloud.phase,
         hold=NO_HOLD,
-        noise_mm=CLOUD_NOISE_MM * growth,
+        noise_mm=CLOUD_NOISE_MM * growth / np.sqrt(cloud.weight),
         bias_mm=bias_mm(Source.CT_SEGMENTER, surface),
         rank=np.arange(len(surface)),
     )

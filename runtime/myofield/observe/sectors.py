@@ -23,8 +23,27 @@ LONG_AXIS_WIDENING = 1.8
 """Makes a long-axis contour about round, so that its sectors are about equally long."""
 STRAY_MM = 2.0
 """From its sector's median radius. A contour's own slope stays within this."""
+VALVE_DEPTH_MM = 2.0
+"""Below its landmarks, that a contour drawn across a valve may sag."""
 FULL_WEIGHT_RADIUS_MM = 15
 """Sectors of a smaller ring share their pixels, and count for less."""
+
+
+def _across_the_valves(contours: Contours, registration: Registration) -> Array:
+    """The indices of long-axis points that lie on or above the plane of their phase's landmarks.
+
+    They outline a valve, or the curtain between the two, and would draw a lid over the opening.
+    """
+    marks, up = registration.landmarks, registration.stack.up
+    index = np.flatnonzero(contours.long_axis[contours.plane])
+    points_mm = contours.to_patient(contours.position[index], contours.plane[index])
+    above = np.zeros(len(index), bool)
+    for phase in np.unique(marks.phase) if len(index) else ():
+        rim_mm, own = marks.points_mm[marks.phase == phase], contours.phase[index] == phase
+        offsets = rim_mm - rim_mm.mean(axis=0)
+        tilt = np.linalg.lstsq(offsets - np.outer(offsets @ up, up), offsets @ up, rcond=0.2)[0]
+        above[own] = (points_mm[own] - rim_mm.mean(axis=0)) @ (up - tilt) > -VALVE_DEPTH_MM
+    return index[above]
 
 
 def on_surfaces(contours: Contours, registration: Registration) -> Array:
@@ -36,7 +55,9 @@ def on_surfaces(contours: Contours, registration: Registration) -> Array:
     below_base = ~contours.short_axis | (stack.height_mm <= top_mm[:, None])
     wide_ring = rings.closed & (rings.radius_mm > FULL_WEIGHT_RADIUS_MM) & (np.arange(2) == EPI)
     usable = rings.drawn & (below_base[..., None] | wide_ring)
-    return usable[contours.phase, contours.plane, contours.surface]
+    kept = usable[contours.phase, contours.plane, contours.surface]
+    kept[_across_the_valves(contours, registration)] = False
+    return kept
 
 
 def _observations(

@@ -7,7 +7,7 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.contours import Contours
 from myofield.contours.groups import turn_fraction
-from myofield.contours.tracing import NO_PLANE, Points, Source
+from myofield.contours.tracing import EDGE_WEIGHT, NO_PLANE, Points, Source
 from myofield.data.study import Plane, PointKind
 from myofield.errors import InputError
 from myofield.geometry.ed_space import ENDO
@@ -140,6 +140,6 @@ def find_landmarks(contours: Contours, stack: Stack, timing: Timing) -> Points:
             own = (contours.phase == phase) & (contours.plane == plane) & (contours.surface == ENDO)
             outline_mm = contours.to_patient(contours.position[own], plane)
             ends_mm = _ends_of_outline(outline_mm, contours.normals[plane], stack.up)
-            columns = (PointKind.MITRAL_VALVE.value, phase, plane, 1.0)
+            columns = (PointKind.MITRAL_VALVE.value, phase, plane, EDGE_WEIGHT)
             parts.append(Points(ends_mm, *(np.full(len(ends_mm), value) for value in columns)))
     return Points.joined([loose.where(on_base), *parts])
