@@ -6,7 +6,7 @@ from myofield.arrays import Array
 from myofield.contours import Contours
 from myofield.data.model import Uncertainty
 from myofield.fit import Fit
-from myofield.geometry.ed_space import ENDO, EPI
+from myofield.geometry.ed_space import APEX_Z, ENDO, EPI
 from myofield.observe.accuracy import INDEPENDENT_PHASES
 from myofield.register import Registration
 from myofield.register.base import DIRECTIONS, top_rings
@@ -16,6 +16,8 @@ POSTERIOR_GAIN = np.array([1.1, 2.2, 1.4])
 sectors as independent. This and the rim's figures below were calibrated together."""
 RIM_THINNING = 0.7
 """The wall's cross-section at the rim, over that in the top ring."""
+APEX_SPREAD = np.array([0.4, 0.4, 0.7])
+"""Of each volume that the first pose puts beyond the slices: how blunt an apex is, is unknown."""
 RISES_MM = np.linspace(-16, 16, 33)
 """By which the whole base may lie higher than it was fitted, for slices 10 mm apart."""
 OPEN_SPREAD_MM = 7.0
@@ -56,6 +58,17 @@ def _base_rises(registration: Registration, fitted: Fit) -> tuple[Array, Array]:
     return np.average(ends, 1, weights), np.cov(ends, aweights=weights, bias=True)
 
 
+def _extrapolated_ml(contours: Contours, registration: Registration) -> Array:
+    """(3,): roughly, the cavity at ED and at ES and the wall that lie beyond the slices' reach."""
+    stack, ends = registration.stack, registration.timing.extremes
+    last = registration.last_rings.plane[ends]
+    apex_mm = registration.pose.ed_to_patient(np.array([0, 0, APEX_Z])) @ stack.up
+    beyond_mm = stack.height_mm[last] - stack.spacing_mm / 2 - apex_mm
+    beyond_mm = beyond_mm.clip(0).min() * ~registration.lengthwise[ends]
+    caps_ml = 2 / 3 * np.pi * contours.rings.radius_mm[ends, last] ** 2 * beyond_mm[:, None] / 1000
+    return np.array([*caps_ml[:, ENDO], caps_ml[0, EPI] - caps_ml[0, ENDO]])
+
+
 def uncertainty(contours: Contours, registration: Registration, fitted: Fit) -> Uncertainty:
     """Join the posterior of the solver, which holds the sources' biases, and the base's range."""
     timing, rings = registration.timing, contours.rings
@@ -68,4 +81,6 @@ def uncertainty(contours: Contours, registration: Registration, fitted: Fit) -> 
     rise_mm, rise_mm2 = _base_rises(registration, fitted)
     covariance = np.outer(POSTERIOR_GAIN, POSTERIOR_GAIN) * fitted.covariance_ml2[:3, :3]
     covariance += ml_per_mm @ (rise_mm2 + BASE_FLOOR_MM**2 * np.eye(2)) @ ml_per_mm.T
+    apex_ml = APEX_SPREAD * _extrapolated_ml(contours, registration)
+    covariance += np.outer(apex_ml, apex_ml)
     return Uncertainty(tuple((ml_per_mm @ rise_mm).tolist()), tuple(covariance.ravel().tolist()))

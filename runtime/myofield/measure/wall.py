@@ -17,8 +17,8 @@ LEAST_RADIUS_MM = 3.0
 """From the axis. Nearer, a vertex would stand for ever more meridians."""
 SEEN_SHARE = 0.5
 """Of a region's area, that slices must reach for it to have values."""
-RIM_CLEARANCE_MM = 5
-"""The wall nearer to the rim than half a slice is extrapolated."""
+RIM_CLEARANCE_MM = 3
+"""The wall nearer to the rim lies above the top slice, and is extrapolated."""
 
 
 class Thickest(NamedTuple):

@@ -23,8 +23,16 @@ MIDDLE_NOISE_SHARE = 0.14
 slice summation has it."""
 BOUND_NOISE_MM = 0.8
 """By which the base may pass a slice that bounds it, in one direction and phase."""
+RIM_DEPTH_MM = 12
+"""Below the highest point of a phase's long-axis contours: as far as an oblique rim reaches."""
+RIM_LEAD_MM = 1.0
+"""By which a contour runs on beyond the mean point of its last sector."""
 EMPTY_NOISE_MM = 0.55
 """By which a surface may pass a place that is known to be empty."""
+OPEN_SHARES = np.array([0.1, 0.55])
+"""Of the way from the middle of a view's landmarks to each, at which there is only blood."""
+OPEN_MM = 2.0
+"""The least distance of those places from the wall."""
 TIP_NOISE_MM = 1.3
 """Of the tip about the middle of its range. The wall's own curve says more."""
 MOUTH_CLEARANCE_MM = 5.0
@@ -81,6 +89,28 @@ def base_observations(contours: Contours, registration: Registration) -> list[Ob
     return [landmarks, ranges]
 
 
+def below_the_base(
+    contours: Contours, registration: Registration, sectors: Observations
+) -> Observations:
+    """The top of each long-axis contour, which is wall, and so lies below the base."""
+    heights_mm = sectors.points_mm @ registration.stack.up
+    lengthwise = np.append(contours.long_axis, False)[sectors.hold]
+    top_mm = np.full(len(registration.lengthwise), -np.inf)
+    np.maximum.at(top_mm, sectors.phase[lengthwise], heights_mm[lengthwise])
+    near = sectors.take(
+        np.flatnonzero(lengthwise & (heights_mm > top_mm[sectors.phase] - RIM_DEPTH_MM))
+    )
+    return Observations.of(
+        Kind.EMPTY,
+        near.points_mm,
+        structure=BASE,
+        phase=near.phase,
+        hold=near.hold,
+        most_mm=-RIM_LEAD_MM,
+        bound_noise_mm=BOUND_NOISE_MM,
+    )
+
+
 def _discs(
     contours: Contours, registration: Registration, phase: Array, plane: Array, surface: Array
 ) -> Array:
@@ -91,16 +121,28 @@ def _discs(
 
 
 def _mouth_mm(contours: Contours, registration: Registration, phase: Array, top: Array) -> Array:
-    """(N, 5, 3): places just above the middle of the rim, where the cavity must still be open."""
-    marks, stack = registration.landmarks, registration.stack
-    discs_mm = _discs(contours, registration, phase, top, ENDO)
-    count = len(registration.bracketed)
-    marked_mm = np.column_stack([group_mean(x, marks.phase, count) for x in marks.points_mm.T])
-    rise_mm = (registration.brackets.points_mm[phase] - discs_mm[:, :1]).mean(axis=1) @ stack.up
-    by_stack = discs_mm + rise_mm[:, None, None] * stack.up
-    by_marks = (discs_mm - discs_mm[:, :1]) + marked_mm[phase, None]
-    chosen = np.where(registration.bracketed[phase, None, None], by_stack, by_marks)
-    return chosen + MOUTH_CLEARANCE_MM * stack.up
+    """(N, 5, 3): places just above the middle of the brackets, where the cavity is still open."""
+    discs_mm, up = _discs(contours, registration, phase, top, ENDO), registration.stack.up
+    rise_mm = (registration.brackets.points_mm[phase] - discs_mm[:, :1]).mean(axis=1) @ up
+    return discs_mm + (rise_mm[:, None, None] + MOUTH_CLEARANCE_MM) * up
+
+
+def _between_landmarks(contours: Contours, registration: Registration) -> Observations:
+    """The blood in the valves: on the way from each landmark to the middle of its view's."""
+    marks = registration.landmarks
+    view = marks.phase * (len(contours.normals) + 1) + marks.plane + 1
+    middles_mm = np.column_stack([group_mean(x, view, 0)[view] for x in marks.points_mm.T])
+    spokes_mm = marks.points_mm - middles_mm
+    places = Observations.of(
+        Kind.EMPTY,
+        middles_mm[:, None] + OPEN_SHARES[:, None] * spokes_mm[:, None],
+        structure=ENDO,
+        phase=marks.phase[:, None],
+        hold=holds(contours)[marks.plane, None],
+        most_mm=-OPEN_MM,
+        bound_noise_mm=EMPTY_NOISE_MM,
+    )
+    return places.take(np.flatnonzero((np.bincount(view)[view] > 1).repeat(len(OPEN_SHARES))))
 
 
 def empty_observations(contours: Contours, registration: Registration) -> list[Observations]:
@@ -121,7 +163,7 @@ def empty_observations(contours: Contours, registration: Registration) -> list[O
             **bound,
         )
 
-    phase = np.flatnonzero(stack.ringed.any(axis=1))
+    phase = np.flatnonzero(stack.ringed.any(axis=1) & registration.bracketed)
     top = top_rings(stack)[phase]
     mouth = empty(_mouth_mm(contours, registration, phase, top), phase, top, ENDO, most_mm=0)
 
@@ -148,4 +190,10 @@ def empty_observations(contours: Contours, registration: Registration) -> list[O
         hold=hold[plane],
         noise_mm=TIP_NOISE_MM * growth[phase],
     )
-    return [mouth, solid, tip, empty(discs_mm - step_mm, phase, plane, surface, least_mm=0)]
+    return [
+        mouth,
+        _between_landmarks(contours, registration),
+        solid,
+        tip,
+        empty(discs_mm - step_mm, phase, plane, surface, least_mm=0),
+    ]

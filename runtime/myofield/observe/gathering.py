@@ -9,7 +9,7 @@ from myofield.contours.tracing import Source
 from myofield.data.study import PointKind
 from myofield.geometry.ed_space import ENDO, EPI, Pose
 from myofield.observe.accuracy import CLOUD_NOISE_MM, INDEPENDENT_PHASES, bias_mm
-from myofield.observe.ends import base_observations, empty_observations
+from myofield.observe.ends import base_observations, below_the_base, empty_observations
 from myofield.observe.observations import NO_HOLD, Kind, Observations
 from myofield.observe.sectors import contour_sample, sector_observations
 from myofield.observe.shifts import BreathHolds, breath_holds
@@ -58,6 +58,7 @@ def observe(contours: Contours, registration: Registration) -> Scene:
         bridges,
         _cloud_observations(contours),
         *base_observations(contours, registration),
+        below_the_base(contours, registration, sectors),
         *empty_observations(contours, registration),
     ]
     return Scene(
