@@ -133,7 +133,8 @@ def blank_slice(labels):
 def test_a_flaw_barely_changes_the_mesh(reconstructor, stacks, clean, flaw, mm):
     result = reconstructor.reconstruct(hearts.study_of(hearts.edited(stacks, flaw)))
     assert all(map(metrics.is_sound, metrics.meshes(result)))
-    hearts.assert_like(result, clean, mm=mm, share=0.03)
+    # A gap in the top ring lowers the base there, which is 1 ml of this heart's small ESV.
+    hearts.assert_like(result, clean, mm=mm, share=0.06 if flaw is open_basal_ring else 0.03)
 
 
 def test_a_right_ventricle_only_says_where_the_septum_is(reconstructor, stacks):

@@ -132,7 +132,7 @@ def test_any_phases_complete_the_cycle_and_keep_their_fit(reconstructor, kept):
     with_gaps = reconstructor.reconstruct(
         Study([p if t in kept else Phase() for t, p in enumerate(phases)])
     )
-    hearts.assert_like(with_gaps, whole)
+    hearts.assert_like(with_gaps, whole, mm=0.08)
 
 
 def test_a_cycle_that_misses_the_r_wave_needs_its_ed_stated(reconstructor, stacks):

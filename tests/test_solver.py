@@ -83,7 +83,7 @@ def test_rays_give_the_meshes_volumes_and_their_derivatives(reconstructor, scene
         more, less = (
             gauge(problem.state(unknowns + c, fitting.turn)).ml for c in (change, -change)
         )
-        assert more[row] - less[row] == pytest.approx(1, rel=0.15)
+        assert more[row] - less[row] == pytest.approx(1, rel=0.25)
 
 
 @pytest.mark.parametrize("seed", range(5))

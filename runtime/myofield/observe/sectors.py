@@ -30,12 +30,15 @@ FULL_WEIGHT_RADIUS_MM = 15
 
 
 def _across_the_valves(contours: Contours, registration: Registration) -> Array:
-    """The indices of long-axis points that lie on or above the plane of their phase's landmarks.
+    """The indices of points, in views with valve points, that lie on or above the valves' plane.
 
     They outline a valve, or the curtain between the two, and would draw a lid over the opening.
     """
     marks, up = registration.landmarks, registration.stack.up
-    index = np.flatnonzero(contours.long_axis[contours.plane])
+    with_valves = contours.long_axis & np.isin(
+        np.arange(len(contours.normals)), contours.loose.plane
+    )
+    index = np.flatnonzero(with_valves[contours.plane])
     points_mm = contours.to_patient(contours.position[index], contours.plane[index])
     above = np.zeros(len(index), bool)
     for phase in np.unique(marks.phase) if len(index) else ():
