@@ -8,7 +8,7 @@ from myofield.fit import Fit
 from myofield.register import Registration
 from myofield.register.base import DIRECTIONS
 
-LEAST_EJECTION = 0.03
+LEAST_EJECTION = 0.02
 """Of a whole beat. The worst failing hearts eject about a tenth."""
 LEAST_EJECTION_OF_FEW, FEW_PHASES = 0.075, 4
 """A few phases that differ by less are more likely to be neighbours than ED and ES."""
