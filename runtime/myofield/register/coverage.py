@@ -13,8 +13,8 @@ from myofield.register.base import top_rings
 from myofield.register.stack import Stack
 from myofield.register.timing import Timing
 
-ES_WINDOW = (0.25, 0.5)
-"""Of the cycle from the R wave: where ES lies at 45 to 110 beats a minute."""
+ES_WINDOW = (0.25, 0.56)
+"""Of the cycle from the R wave: where ES lies at 35 to 130 beats a minute."""
 WIDEST_GAP = 0.26
 """Of the cycle. A turn of the beat may hide in a longer gap between phases."""
 FASTEST_CHANGE = 4.5
