@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from myofield import InputError, LabelMap, Phase, Study
+from myofield import InputError, LabelMap, Labels, Phase, Study
 from myofield.geometry.slices import Slice
 from myofield_training.slicing import heart_of, label_maps, planned_stack
 from tests import hearts
@@ -62,6 +62,18 @@ def test_a_phase_that_lacks_its_base_is_named(reconstructor, stacks, phase):
     maps = [without_top(view, 3 * (index == phase)) for index, view in enumerate(stacks)]
     with pytest.raises(InputError, match=f"phase {phase} holds much less|basal slices are missing"):
         reconstructor.reconstruct(hearts.study_of(maps))
+
+
+def test_label_values_that_differ_between_the_phases(reconstructor, stacks):
+    def swap(labels):
+        middle = len(labels) // 2
+        labels[labels == 3] = 1
+        labels[middle:][labels[middle:] == 2] = 3
+
+    with pytest.raises(InputError, match="phase 1"):
+        reconstructor.reconstruct(
+            hearts.study_of([stacks[0], *hearts.edited(stacks[1:], swap)], labels=Labels(2, 3))
+        )
 
 
 def test_half_a_ventricle_is_not_taken_for_a_whole_one(reconstructor, stacks):

@@ -16,6 +16,8 @@ WALL_RATIO_RANGE = (0.72, 1.75)
 """Of its volume at ES over that at ED. ACDC's experts drew 0.88 to 1.47."""
 DESCENT_RANGE = (-0.14, 0.38)
 """Of the base by ES, in lengths of the ventricle: from none to a quarter, give or take a slice."""
+CUT_SHORT = (0.82, 0.24)
+"""A ratio and a descent that may each occur, but not together: a wall that shortens thickens."""
 MOST_SPREAD = 0.2
 """Of EDV or ESV, in EDVs. The interval then spans several grades of function."""
 
@@ -42,7 +44,8 @@ def _check_ends_agree(registration: Registration, fitted: Fit) -> None:
         )
         descent = (by_phase[ed] - by_phase[es]).mean() / (2 * registration.pose.unit_mm[2])
     ratio = fitted.volumes_ml[3] / fitted.volumes_ml[2]
-    if ratio < WALL_RATIO_RANGE[0] or descent > DESCENT_RANGE[1]:
+    cut_short = ratio < CUT_SHORT[0] and descent > CUT_SHORT[1]
+    if cut_short or ratio < WALL_RATIO_RANGE[0] or descent > DESCENT_RANGE[1]:
         short, other = es, ed
     elif ratio > WALL_RATIO_RANGE[1] or descent < DESCENT_RANGE[0]:
         short, other = ed, es

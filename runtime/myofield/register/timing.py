@@ -54,6 +54,11 @@ def _observed(contours: Contours, stack: Stack) -> Array:
             f"phase {partial.argmax()} has contours on only a small part of the ventricle: "
             "complete it, or leave it empty"
         )
+    if (ringless := observed & ~stack.ringed.any(axis=1)).any():
+        raise InputError(
+            f"the wall rings the cavity in no slice of phase {ringless.argmax()}: its labels may "
+            "have other values than those of the other phases"
+        )
     return observed
 
 
