@@ -2,6 +2,7 @@
 
 import json
 import logging
+import select
 import shutil
 import signal
 import subprocess
@@ -9,7 +10,7 @@ import sys
 import threading
 import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from urllib.request import ProxyHandler, build_opener
 
@@ -280,18 +281,22 @@ def test_logs_are_json_with_ids_and_nothing_of_the_patient_and_sigterm_drains(fr
 
 
 def test_a_killed_replica_loses_no_call(stacks, clean):
+    study = hearts.study_of(stacks)
     with (
-        server_process() as (first, doomed),
-        server_process(stderr=subprocess.PIPE) as (second, other),
+        server_process(stderr=subprocess.PIPE) as (first, doomed),
+        server_process() as (second, _),
+        Client(f"ipv4:{first},{second}") as client,
+        ThreadPoolExecutor(4) as threads,
     ):
-        with Client(f"ipv4:{first},{second}") as client, ThreadPoolExecutor(4) as threads:
-            calls = [threads.submit(client.reconstruct, hearts.study_of(stacks)) for _ in range(14)]
-            calls[3].result()
-            doomed.kill()
-            for call in calls:
-                hearts.assert_identical(call.result(), clean)
-        other.terminate()
-        assert 0 < other.communicate()[1].count('"OK"') < len(calls)
+        # Calls go to one replica alone until the other has connected.
+        while not select.select([doomed.stderr], [], [], 0)[0]:
+            client.reconstruct(study)
+        assert json.loads(doomed.stderr.readline())["code"] == "OK"
+        calls = [threads.submit(client.reconstruct, study) for _ in range(10)]
+        next(as_completed(calls))
+        doomed.kill()
+        for call in calls:
+            hearts.assert_identical(call.result(), clean)
 
 
 def test_a_damaged_bundle_stops_the_server_from_starting(tmp_path):
