@@ -8,8 +8,10 @@ import typer
 from myofield.errors import InputError
 from myofield.system.console import new_app, run_app
 from myofield_training.ct import cli as ct_cli
+from myofield_training.segmenter import cli as segmenter_cli
 
 app = new_app()
+app.command()(segmenter_cli.segmenter)
 app.command()(ct_cli.ct)
 app.command()(ct_cli.compare)
 app.command()(ct_cli.scan)
@@ -72,39 +74,6 @@ def run(
         else GENERATED
     )
     train(settings, cohort, output, about)
-    typer.echo(f"Wrote the checkpoint to {output}")
-
-
-@app.command()
-def segmenter(
-    data: Annotated[
-        Path, typer.Argument(help="A folder of subjects, each with NAME and NAME_seg as NIfTI.")
-    ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The run's folder. Give it again to resume.")
-    ],
-    config: Annotated[str, typer.Option(help="segmenter, or a TOML file.")] = "segmenter",
-    hold_out_every: Annotated[
-        int | None, typer.Option(min=2, help="Leave out the first subject and every Nth after it.")
-    ] = None,
-    description: Annotated[
-        str, typer.Option(help="Of your data.")
-    ] = "Images supplied at training.",
-    terms: Annotated[
-        str, typer.Option(help="The terms of your data, for the bundle's manifest.")
-    ] = "not stated",
-) -> None:
-    """Train the short-axis MR segmenter on labelled images."""
-    from myofield_training.config import SegmenterConfig, load_settings
-    from myofield_training.mesh_folders import subject_folders
-    from myofield_training.segmenter.slices import read_slices
-    from myofield_training.segmenter.training import train_segmenter
-
-    settings, subjects = load_settings(SegmenterConfig, config), subject_folders(data)
-    if hold_out_every:
-        del subjects[::hold_out_every]
-    about = {"description": description, "terms": terms}
-    train_segmenter(settings, read_slices(subjects), output, about)
     typer.echo(f"Wrote the checkpoint to {output}")
 
 

@@ -86,6 +86,15 @@ class Config(Section):
     loss: LossConfig
 
 
+class SourceOdds(Section):
+    """How often a batch draws on each source of images, among those that it is given."""
+
+    generated: float = 1
+    sunnybrook: float = 1
+    self_labelled: float = 1
+    own: float = 1
+
+
 class SegmenterConfig(Section):
     seed: int
     widths: Annotated[list[PositiveInt], Field(min_length=1, max_length=4)]
@@ -93,6 +102,17 @@ class SegmenterConfig(Section):
     batch: PositiveInt
     learning_rate: float
     weight_decay: float
+    classes: Literal[4, 6] = 4
+    """Six adds the left atrium and the aorta, which the long axis needs."""
+    context_layers: NonNegativeInt = 0
+    """Further layers at the coarsest level, which are cheap and see the whole heart."""
+    hearts: NonNegativeInt = 0
+    """Generated hearts to learn from."""
+    odds: SourceOdds = SourceOdds()
+    fine_tuning_rate: float = 0.5
+    """The share of `learning_rate` that is used when training starts from trained weights."""
+    bfloat16: bool = False
+    """Twice as fast on a processor that has it, and much slower on one that does not."""
 
 
 Kind = TypeVar("Kind", bound=Section)

@@ -28,7 +28,16 @@ def _orthogonal(matrices: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, kernels: Iterable[Tensor], rate: float, weight_decay: float) -> None:
+    """`precision` is that in which the momentum is made orthogonal."""
+
+    def __init__(
+        self,
+        kernels: Iterable[Tensor],
+        rate: float,
+        weight_decay: float,
+        precision: torch.dtype = torch.float32,
+    ) -> None:
+        self.precision = precision
         super().__init__(kernels, {"lr": rate, "weight_decay": weight_decay})
 
     @torch.no_grad()
@@ -38,7 +47,8 @@ class Muon(torch.optim.Optimizer):
             for kernel in group["params"]:
                 alike.setdefault(kernel.shape, []).append(kernel)
             for kernels in alike.values():  # together, since a GPU waits on every launch
-                changes = _orthogonal(torch.stack([self._look_ahead(own) for own in kernels]))
+                ahead = torch.stack([self._look_ahead(own) for own in kernels])
+                changes = _orthogonal(ahead.to(self.precision)).float()
                 for kernel, change in zip(kernels, changes, strict=True):
                     change = change.reshape(kernel.shape).add(kernel, alpha=group["weight_decay"])
                     kernel.sub_(change, alpha=group["lr"])

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from myofield.bundle.ct_space import AIR_HU
-from myofield_training.ct.painting import between, sometimes
+from myofield_training.generator.painting import between, sometimes
 
 STREAKS = 192
 """Round a source of metal or of undiluted contrast."""

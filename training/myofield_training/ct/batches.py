@@ -9,8 +9,9 @@ from torch.nn import functional
 
 from myofield.bundle.ct_space import LOCATOR_MM, scaled
 from myofield_training.ct.config import CropConfig
-from myofield_training.ct.subjects import Subjects, mapped
-from myofield_training.ct.wall_fields import cube
+from myofield_training.ct.subjects import Subjects
+from myofield_training.generator.wall_fields import cube
+from myofield_training.lookup import mapped
 
 # The locator's errors, with room to spare. Each crop has up to twice these.
 SHIFT_RMS, SCALE_RMS = 0.035, 0.05

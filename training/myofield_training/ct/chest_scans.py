@@ -7,8 +7,9 @@ from myofield.arrays import Array
 from myofield.data.study import Image
 from myofield.geometry.affine import apply_affine
 from myofield_training.ct.acquisition import acquired
-from myofield_training.ct.generated import GeneratedChests, Heart
+from myofield_training.ct.generated import GeneratedChests
 from myofield_training.ct.subjects import Scans
+from myofield_training.generator.scenes import Heart
 
 CENTRE_MM = np.array([-30, 25, 20])
 """Of a scan, from the ventricle's middle."""

@@ -16,7 +16,8 @@ from myofield.errors import InputError
 from myofield.geometry.affine import apply_affine
 from myofield.geometry.ed_space import Pose
 from myofield.segment.ct.resampling import binned, corners
-from myofield_training.ct.subjects import Scans, as_matrix, mapped
+from myofield_training.ct.subjects import Scans, as_matrix
+from myofield_training.lookup import mapped
 
 REACH_MM = 170
 """From the ventricle, of what is kept of a scan."""

@@ -64,6 +64,12 @@ def spindles(starts: Array, ends: Array, radius: Array) -> Array:
     )
 
 
+def beyond(point: Array, normal: Array) -> Array:
+    """The field (1, 10) of a plane, which is the distance from it along `normal`."""
+    normal = normal / np.linalg.norm(normal)
+    return np.concatenate([np.zeros(6), normal, [-normal @ point]])[None]
+
+
 def tube(path: Array, radius: Array) -> Array:
     return spindles(np.array(path[:-1]), np.array(path[1:]), radius)
 
@@ -81,7 +87,8 @@ class _Builder:
         self.length = np.linalg.norm(self.base - self.wall[EPI, 0].mean(axis=0))
         radii = np.linalg.norm(self.wall - self.wall.mean(axis=2, keepdims=True), axis=-1).mean(2)
         self.radius, self.mouth = radii[EPI].max(), radii[ENDO, -1]
-        self.outflow = np.radians(self.between(15, 65))
+        self.outflow = anatomy.outflow or np.radians(self.between(15, 65))
+        self.right_bulk = anatomy.right_bulk
         self.midline = -self.between(30, 65) * self.size
         self.front = -self.ed_radius - self.between(12, 45) * self.size
         self.depth = self.between(65, 110) * self.size + 0.2 * self.ed_radius
@@ -105,6 +112,7 @@ class _Builder:
     def right_heart(self) -> dict[str, Array]:
         between, size, drop = self.between, self.size, self.length / self.radius
         bulk = between(0.65, 1.25) if self.rng.random() < 0.85 else between(1.2, 1.7)
+        bulk = self.right_bulk or bulk
         self.right = self.beside((0.8, 0, -between(0.25, 0.4) * drop), (9 * bulk, -2, 0))
         body = (0.2 * self.radius + 20 * bulk * size, between(0.85, 1.25) * self.radius)
         lean = Rotation.from_rotvec(self.rng.normal([0, 0.2, 0], 0.12)).as_matrix().T
@@ -136,6 +144,7 @@ class _Builder:
                     spindles(atrium, self.astray(atrium - 70 * size * UP, 6), 11 * size),
                 ]
             ),
+            "beyond the pulmonary valve": beyond(outflow[1], outflow[2] - outflow[0]),
             "vena cava": spindles(
                 atrium + 25 * size * UP,
                 self.astray(atrium + 105 * size * UP, 6),
@@ -182,6 +191,8 @@ class _Builder:
             ),
             "mitral valve": ellipsoids(mitral, tent, self.axes),
             "aortic valve": sinuses[:1],
+            "beyond the aortic valve": beyond(root - 10 * along, along),
+            "outflow side": beyond(root - 10 * along - 11 * size * toward, toward),
             "grooves": ellipsoids(
                 self.beside((0.35, 0.1, 0), (0, 0, 5)),
                 np.array([1.5, 1.2, 0.9]) * self.radius * between(0.7, 1.15),

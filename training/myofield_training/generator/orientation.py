@@ -98,4 +98,5 @@ def oriented(rng: np.random.Generator, anatomy: Anatomy) -> Anatomy:
     z += radius_mm * height**4 * (rim - rim.mean())
 
     across = centres + spokes
-    return replace(anatomy, wall_mm=np.stack([across.real, across.imag, z], axis=-1))
+    wall_mm = np.stack([across.real, across.imag, z], axis=-1)
+    return replace(anatomy, wall_mm=wall_mm, outflow=outflow)

@@ -64,6 +64,10 @@ class Anatomy:
     """(ROWS, COLUMNS), 1 where the wall does not contract."""
     radius_mm: float
     length_mm: float
+    outflow: float | None = None
+    """The azimuth of the outflow tract in radians, where the wall has one in a known place."""
+    right_bulk: float | None = None
+    """The right ventricle's size over a usual one's. If None, the chest draws it."""
 
 
 def _profile(rng: np.random.Generator) -> tuple[Array, Array]:

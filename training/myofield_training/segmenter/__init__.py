@@ -1,1 +1,1 @@
-"""The short-axis MR segmenter: a compact 2D U-Net, trained after nnU-Net's recipe."""
+"""The cine MR segmenter: a compact 2D U-Net for short-axis and long-axis images."""

@@ -5,7 +5,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn import functional
 
-from myofield.bundle.crop_space import CLASSES
+from myofield_training.config import SegmenterConfig
 
 
 def _layer(inputs: int, outputs: int, *, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -36,15 +36,19 @@ class _Up(nn.Module):
 
 
 class Segmenter(nn.Module):
-    """`widths` are the channels at a half, a quarter and so on of the crop's size."""
+    """Its `widths` are the channels at a half, a quarter and so on of the crop's size."""
 
-    def __init__(self, widths: list[int]) -> None:
+    def __init__(self, config: SegmenterConfig) -> None:
         super().__init__()
+        widths = config.widths
+        self.context = nn.ModuleList(
+            _layer(widths[-1], widths[-1]) for _ in range(config.context_layers)
+        )
         self.down = nn.ModuleList(
             _Down(a, b, size=6 if a == 1 else 3) for a, b in pairwise([1, *widths])
         )
         self.up = nn.ModuleList(_Up(*pair) for pair in pairwise(widths[::-1]))
-        self.head = nn.Conv2d(widths[0], 4 * len(CLASSES), 1)
+        self.head = nn.Conv2d(widths[0], 4 * config.classes, 1)
 
     def forward(self, crops: Tensor) -> Tensor:
         """Standardised crops (N, SIDE, SIDE) to logits (N, classes, SIDE, SIDE)."""
@@ -52,6 +56,8 @@ class Segmenter(nn.Module):
         for down in self.down:
             values = down(values)
             skips.append(values)
+        for layer in self.context:
+            values = values + layer(values)
         for up, skip in zip(self.up, skips[-2::-1], strict=True):
             values = up(values, skip)
         return functional.pixel_shuffle(self.head(values), 2)

@@ -1,74 +1,73 @@
-"""Labelled short-axis images on disk: NIfTI stacks `NAME`, each beside `NAME_seg` or `NAME_gt`."""
+"""The form in which every source of labelled images is held for training."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
+from typing import NamedTuple
 
-import nibabel
 import numpy as np
 import torch
 from torch import Tensor
 
 from myofield.arrays import Array
-from myofield.bundle.crop_space import CLASSES, WALL
-from myofield.errors import InputError
-from myofield.read.volumes import read_volumes
+from myofield.bundle.crop_space import BACKGROUND, CLASSES
 
-KEPT_PIXELS = 256
-"""Of each image, round the ventricle."""
-_LABELS = re.compile(r"_(seg|gt)(?=\.nii(\.gz)?$)")
+UNLABELLED = 255
+"""The label of a pixel that teaches nothing."""
+WIDE_PIXELS = 256
+"""Of an image that is kept with the chest round the heart."""
 
 
-@dataclass(frozen=True)
-class Slices:
+class Slices(NamedTuple):
+    """N square images of one size."""
+
     images: Tensor
-    """(N, KEPT_PIXELS, KEPT_PIXELS), uint8, with the ventricle's axis in the middle."""
+    """(N, side, side), uint8, with the ventricle's axis in the middle."""
     labels: Tensor
+    """(N, side, side), uint8."""
+    labelled: Tensor
+    """(N, classes): the classes that were drawn. The others may lie anywhere in the background."""
+    long_axis: Tensor
+    """(N,): whether the image is a long-axis view, which has the apex at the top."""
     half_width_mm: Tensor
-    """(N, 2), along rows and along columns."""
+    """(N, 2), down the image and across it."""
     odds: Tensor
     """(N,), of being drawn."""
 
 
-def _centred(stack: Array, middle: Array) -> Array:
-    padded = np.pad(stack, ((KEPT_PIXELS // 2,) * 2,) * 2 + ((0, 0),))
-    return np.moveaxis(padded[*(slice(start, start + KEPT_PIXELS) for start in middle)], 2, 0)
+def as_bytes(images: Array) -> Array:
+    """Images (N, side, side) from 0 to 255, with each one's brightest few pixels clipped."""
+    images = images - images.min(axis=(1, 2), keepdims=True)
+    top = np.quantile(images, 0.9995, axis=(1, 2), keepdims=True)
+    return (255 * images / top.clip(1e-6)).clip(0, 255).round().astype(np.uint8)
 
 
-def _stack(image_file: Path, label_file: Path) -> tuple[Array, ...]:
-    view = next(iter(read_volumes([label_file]).phases[0].label_maps), None)
-    loaded: Any = nibabel.load(image_file)
-    image = np.asanyarray(loaded.dataobj, np.float32).squeeze()
-    if view is None:
-        raise InputError(f"{label_file} is an image, not a label map")
-    left = view.labels >= WALL
-    if image.shape != view.labels.shape or view.labels.max() not in CLASSES or not left.any():
-        raise InputError(
-            f"{label_file} must match its image, with 1 for the right ventricle, 2 for the wall "
-            "and 3 for the cavity"
-        )
-    middle = np.argwhere(left).mean(axis=0)[:2].round().astype(int)
-    image = _centred(image - image.min(), middle)
-    image = (255 * image / np.quantile(image, 0.9995)).clip(0, 255).round().astype(np.uint8)
-    spacing_mm = np.linalg.norm(view.voxel_to_patient[:3, :2], axis=0)
-    # Where the ventricle ends is the hardest to learn, and decides the ejection fraction.
-    drawn = np.flatnonzero(left.any(axis=(0, 1)))
-    inner = np.isin(np.arange(len(image)), drawn[1:-1])
-    half_width_mm = np.tile(spacing_mm * KEPT_PIXELS / 2, (len(image), 1)).astype(np.float32)
-    return image, _centred(view.labels, middle), half_width_mm, np.where(inner, 1.0, 1.7)
+def centred(images: Array, middle: Array, side: int = WIDE_PIXELS) -> Array:
+    """(N, side, side) of images (N, rows, columns), round the pixel `middle` (2,)."""
+    padded = np.pad(images, ((0, 0), *[(side // 2,) * 2] * 2))
+    return padded[:, *(slice(start, start + side) for start in middle.round().astype(int))]
 
 
-def read_slices(subjects: Sequence[Path]) -> Slices:
-    """From each subject's folder. Labels with no image are passed over."""
-    pairs = [
-        (file.with_name(_LABELS.sub("", file.name)), file)
-        for subject in subjects
-        for file in sorted(subject.iterdir())
-        if _LABELS.search(file.name)
-    ]
-    stacks = [_stack(image, labels) for image, labels in pairs if image.exists()]
-    if not stacks:
-        raise InputError("no subject has an image NAME.nii.gz beside NAME_seg or NAME_gt")
-    return Slices(*(torch.from_numpy(np.concatenate(part)) for part in zip(*stacks, strict=True)))
+def slices_of(
+    images: Array,
+    labels: Array,
+    *,
+    pixel_mm: Array | float,
+    classes: Iterable[int] = CLASSES,
+    long_axis: Array | bool = False,
+    odds: Array | float = 1.0,
+) -> Slices:
+    """Hold images (N, side, side) and their labels, in which only these `classes` were drawn."""
+    count, side = images.shape[:2]
+    parts = (
+        as_bytes(images.astype(np.float32)),
+        labels.astype(np.uint8),
+        np.tile(np.isin(CLASSES, [BACKGROUND, *classes]), (count, 1)),
+        np.full(count, long_axis),
+        np.full((count, 2), np.multiply(pixel_mm, side / 2), np.float32),
+        np.full(count, odds, np.float32),
+    )
+    return Slices(*map(torch.from_numpy, parts))
+
+
+def joined(parts: Iterable[Slices]) -> Slices:
+    """Several sets of images of one size, as one."""
+    return Slices(*map(torch.cat, zip(*parts, strict=True)))
