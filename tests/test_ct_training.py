@@ -24,7 +24,7 @@ from myofield_training.ct.layouts import read_labelled_ct
 from myofield_training.ct.losses import chamfer, soft_dice, true_clouds
 from myofield_training.ct.network import PcUNet
 from myofield_training.ct.training import CtCheckpoint, load_ct, new_locator, new_pcunet
-from myofield_training.ct.wall_fields import cube
+from myofield_training.generator.wall_fields import cube
 
 GRID = chest_grid(3, 200)
 

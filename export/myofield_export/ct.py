@@ -16,7 +16,7 @@ from myofield_export.conversion import to_onnx
 from myofield_export.half import with_half_weights
 from myofield_training.ct.network import PcUNet
 from myofield_training.ct.training import CtCheckpoint
-from myofield_training.ct.wall_fields import cube
+from myofield_training.generator.wall_fields import cube
 
 STORED_STEP = 2**-12
 """Of the stored outputs: an eighth of the self-test's tolerance, and they compress well."""

@@ -14,7 +14,7 @@ from myofield.data.reconstruction import (
     Report,
     WallMaps,
 )
-from myofield.data.sources import Series
+from myofield.data.sources import LongAxisView, Series
 from myofield.data.study import (
     Image,
     LabelMap,
@@ -59,6 +59,7 @@ __all__ = [
     "Intervals",
     "LabelMap",
     "Labels",
+    "LongAxisView",
     "MyofieldError",
     "Observer",
     "Phase",

@@ -5,8 +5,13 @@ from myofield.arrays import Array
 PIXEL_MM = 1.35
 SIDE = 112
 """Pixels, or 151 mm: the most dilated ventricle, with room for an oblique stack."""
-BACKGROUND, RIGHT_VENTRICLE, WALL, CAVITY = CLASSES = range(4)
-"""The segmenter's outputs, and the values in every label map that myofield makes."""
+LONG_AXIS_MIDDLE = 0.6
+"""Of the way from apex to base: the middle of a long-axis crop, which has the apex at the top."""
+BACKGROUND, RIGHT_VENTRICLE, WALL, CAVITY, ATRIUM, AORTA = CLASSES = range(6)
+"""The segmenter's outputs, and the values in every label map that myofield makes. The valves lie
+where the cavity meets the left atrium and the aorta."""
+SHORT_AXIS_CLASSES = 4
+"""A segmenter that stops after CAVITY finds no valves, and is given no long-axis image."""
 
 
 def standardised(crops: Array) -> Array:

@@ -58,11 +58,13 @@ class Contours:
         return in_plane + self.origins_mm.take(plane, axis=0)
 
     def point_sets(self) -> tuple[PointSet, ...]:
-        """The contours of each phase. A slice's id is its plane's index."""
-        points_mm = self.to_patient(self.position, self.plane)
+        """The contours and valve points of each phase. A slice's id is its plane's index."""
         kinds = np.where(self.surface == ENDO, PointKind.ENDOCARDIUM, PointKind.EPICARDIUM)
-        phases = (self.phase == phase for phase in range(len(self.rings.drawn)))
-        return tuple(PointSet(points_mm[own], kinds[own], self.plane[own]) for own in phases)
+        points_mm = self.to_patient(self.position, self.plane)
+        traced = Points(points_mm, kinds, self.phase, self.plane, self.weight)
+        points = Points.joined([traced, self.loose.where(self.loose.plane != NO_PLANE)])
+        phases = (points.where(points.phase == phase) for phase in range(len(self.rings.drawn)))
+        return tuple(PointSet(own.points_mm, own.kinds, own.plane) for own in phases)
 
     @property
     def long_axis(self) -> Array:
@@ -73,14 +75,15 @@ class Contours:
 def _trace(study: Study, segmented: Segmentation) -> Tracing:
     """Trace every label map, and lay the study's points over them."""
     sets = [phase.points or PointSet(np.empty((0, 3))) for phase in study.phases]
-    if not segmented.label_maps and not any(phase.label_maps for phase in study.phases):
+    if not segmented.outlines and not any(phase.label_maps for phase in study.phases):
         return trace_points(sets, alone=True)
     from myofield.contours.label_maps import View, trace_label_maps  # scipy is slow to import
 
     network = Source.CT_SEGMENTER if segmented.predictions else Source.CINE_SEGMENTER
     views = []
     for index, phase in enumerate(study.phases):
-        views += [View(index, own, network) for own in segmented.label_maps.get(index, ())]
+        found = segmented.outlines.get(index, ())
+        views += [View(index, own.map, network, own.weights, own.valves) for own in found]
         views += [View(index, own, Source.DRAWN) for own in phase.label_maps]
     tracing = trace_label_maps(views, len(sets), study.labels, segmented.planes)
     if any(len(own.points_mm) for own in sets):

@@ -11,7 +11,7 @@ from myofield.contours.labels import find_labels, holes
 from myofield.contours.septum import find_septum
 from myofield.contours.tracing import Points, Septum, Source, Tracing, plane_index
 from myofield.contours.volumes import resliced, short_axis_grid
-from myofield.data.study import LabelMap, Labels, Plane, PointKind
+from myofield.data.study import LabelMap, Labels, Plane, PointKind, PointSet
 from myofield.errors import InputError
 from myofield.geometry.affine import apply_affine
 from myofield.geometry.slices import LEAST_SLICES, slice_axis
@@ -33,6 +33,9 @@ class View(NamedTuple):
     phase: int
     map: LabelMap
     source: Source
+    weights: Array | None = None
+    valves: PointSet | None = None
+    """These two are as in `Outline`."""
 
 
 def _slice_axis(view: LabelMap) -> int | None:
@@ -106,17 +109,22 @@ def _edges(regions: Array) -> tuple[Array, Array]:
     return np.concatenate(positions), np.concatenate(kinds)
 
 
-def _trace(view: LabelMap, axis: int, labels: Labels) -> tuple[Array, Array, Array]:
-    """Points (N, 3) in mm, their kinds and their slices."""
-    stack, affine = _as_stack(view, axis)
+def _trace(view: View, axis: int, labels: Labels) -> tuple[Array, Array, Array, Array]:
+    """Points (N, 3) in mm, their kinds, their slices and their weights."""
+    stack, affine = _as_stack(view.map, axis)
     ventricle = (stack == labels.wall) | (stack == (labels.cavity or labels.wall))
     rows, columns = (np.flatnonzero(ventricle.any(axis=other)) for other in ((0, 2), (0, 1)))
     if not len(rows):
-        return np.empty((0, 3)), np.empty(0, int), np.empty(0, int)
+        return np.empty((0, 3)), np.empty(0, int), np.empty(0, int), np.empty(0, "f")
     crop = stack[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     voxels, kinds = _edges(_regions(np.ascontiguousarray(crop), labels))
     voxels += (0, rows[0], columns[0])
-    return apply_affine(affine, voxels), kinds, voxels[:, 0].astype(int)
+    points_mm, (slices, *pixels) = apply_affine(affine, voxels), voxels.astype(int).T
+    weights = np.ones(len(kinds), "f") if view.weights is None else view.weights[*pixels]
+    if valves := view.valves:
+        points_mm, kinds = np.vstack([points_mm, valves.points_mm]), np.append(kinds, valves.kinds)
+        slices, weights = (np.pad(a, (0, len(kinds) - len(a)), "mean") for a in (slices, weights))
+    return points_mm, kinds, slices, weights
 
 
 def _guess_labels(views: list[LabelMap]) -> Labels:
@@ -177,23 +185,24 @@ def trace_label_maps(
     found = list(planes)
     known: dict[tuple[bytes, tuple[int, ...]], Array] = {}
     parts, seen = [], []
-    for phase, view, source in views:
+    for own in views:
         checkpoint()
+        phase, view, source = own[:3]
         axis = _slice_axis(view) if not volume_slices else 2
         assert axis is not None
         geometry = (view.voxel_to_patient.tobytes(), view.labels.shape)
         if geometry not in known:
             known[geometry] = np.array([plane_index(found, s) for s in _slices(view, axis)])
-        points_mm, kinds, slices = _trace(view, axis, values[source])
+        points_mm, kinds, slices, weights = _trace(own, axis, values[source])
         index, ones = known[geometry], np.ones(len(kinds), int)
-        parts.append(Points(points_mm, kinds, phase * ones, index[slices], ones.astype("f")))
+        parts.append(Points(points_mm, kinds, phase * ones, index[slices], weights))
         # A stack with a slice or two drawn on it is a correction, and says nothing of the rest.
         marked = np.unique(slices)
         sparse = source == Source.DRAWN and len(marked) < LEAST_SLICES <= len(index)
         seen.append(index[marked] if sparse else index)
 
     table = np.zeros((phases, len(found)), int)
-    for (phase, _, source), index in zip(views, seen, strict=True):
+    for (phase, _, source, *_), index in zip(views, seen, strict=True):
         table[phase, index] = np.maximum(table[phase, index], source)
     points = Points.joined(parts)
     sources = np.repeat([view.source for view in views], [len(part.kinds) for part in parts])

@@ -6,6 +6,7 @@ import numpy as np
 
 from myofield.arrays import Array, read_only
 from myofield.data.limits import check_size
+from myofield.data.sources import LongAxisView
 from myofield.data.study import FARTHEST_MM, Plane, Subject
 from myofield.errors import InputError
 
@@ -56,7 +57,7 @@ class Evidence:
     slice_distances: tuple[SliceDistance, ...]
     warnings: tuple[str, ...]
     shows_length: bool
-    """Whether every observed phase had a long-axis view, or was a volume."""
+    """Whether long-axis views covered the observed phases, or those were volumes."""
     shows_thickening: bool
     """Whether every observed phase had an epicardium."""
     septum_mm: tuple[float, ...] | None
@@ -67,6 +68,7 @@ class Evidence:
     """None in a model that release 0.2.0 or earlier saved."""
     unseen_below: Plane | None = None
     """At ED, no slice shows the wall on the side of this plane that its normal points away from."""
+    long_axis_views: tuple[LongAxisView, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,9 +131,9 @@ class HeartModel:
         if not np.isfinite(self.evidence.septum_mm or 0).all():
             raise InputError("the model's septum is not finite")
         slices = self.evidence.slice_shifts
-        if any(None in vars(own).values() for own in slices) or any(
-            own.slice >= len(slices) for own in self.evidence.slice_distances
-        ):
+        if any(
+            None in vars(own).values() for own in (*slices, *self.evidence.long_axis_views)
+        ) or any(own.slice >= len(slices) for own in self.evidence.slice_distances):
             raise InputError("the model's slices are incomplete")
 
 

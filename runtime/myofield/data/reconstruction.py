@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from myofield.arrays import Array, read_only
 from myofield.data.model import HeartModel, SliceDistance, SliceShift
-from myofield.data.sources import DicomSource, Series
+from myofield.data.sources import DicomSource, LongAxisView, Series
 from myofield.data.study import LabelMap, PointSet
 
 
@@ -103,6 +103,10 @@ class Report:
     max_thickness_region: str
     max_thickness_point_mm: tuple[float, ...]
     """Where that is, on the endocardium."""
+    mitral_descent_mm: float | None
+    """Of the annulus towards the apex, from ED to ES. None without the long axis or a volume."""
+    long_axis_views: tuple[LongAxisView, ...]
+    """Of MR images: each plane outside the stack, used or not."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "edv_ml", self.edv_ml or None)  # on the wire, None is 0
@@ -167,6 +171,7 @@ class Reconstruction:
         """Tied to the DICOM study that it was made from, if any."""
         if source is None:
             return self
+        source = source.without([view for view in self.report.long_axis_views if not view.used])
         return replace(self, source=source, report=replace(self.report, series=source.series))
 
 

@@ -10,6 +10,8 @@ from myofield.geometry.ed_space import ES_TAU
 
 NEAR_R_WAVE = 0.12
 """Of the cycle. Earlier than that, the atrium has not yet filled the ventricle."""
+SAME_MOMENT = 0.04
+"""Of the cycle: half a step of the coarsest clinical cine."""
 RESTING_BPM = 63
 """Taken where no heart rate is known. It puts ES at 0.40 of the cycle."""
 USUAL_BEAT = np.array(
@@ -22,6 +24,20 @@ isovolumic start, fast then slow ejection, relaxation, fast filling, diastasis, 
 def cyclic_distances(tau: Array, other_tau: Array) -> Array:
     """(N, K): the shorter way round the cycle, from phases (N,) to phases (K,)."""
     return np.abs((tau[:, None] - other_tau + 0.5) % 1 - 0.5)
+
+
+def matching_phases(times: Array, other_times: Array) -> dict[int, int]:
+    """For each of these fractions of the cycle, the nearest of a view's, if it shows that moment.
+
+    A view with fewer phases leaves some unseen: none of its images stands for two.
+    """
+    apart = cyclic_distances(times, other_times).round(9)
+    nearest = enumerate(apart.argmin(axis=1).tolist())
+    return {
+        phase: other
+        for phase, other in nearest
+        if apart[phase, other] <= SAME_MOMENT and apart[:, other].argmin() == phase
+    }
 
 
 def cyclic_weights(tau: Array, known_tau: Array) -> Array:

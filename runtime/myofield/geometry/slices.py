@@ -15,6 +15,8 @@ PARALLEL_COSINE = np.cos(np.radians(3))
 """Of planes that are meant to be parallel, and differ by rounding or by a contour's noise."""
 STACK_COSINE = np.cos(np.radians(12))
 """Of the slices of one stack, some of which may have been planned again a few degrees off."""
+LENGTHWISE_COSINE = np.sin(np.radians(30))
+"""Of a long-axis image's normal with the axis. A planned view is within a few degrees of square."""
 THINNEST_SLICE_MM = 3.5
 """With finer spacing, or spacing like that of its pixels, a grid is a volume and not a stack."""
 LEAST_SLICES = 3

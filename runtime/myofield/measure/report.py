@@ -5,8 +5,8 @@ import numpy as np
 from myofield.backends.interface import Backend
 from myofield.data.model import HeartModel
 from myofield.data.reconstruction import Report, WallMaps
-from myofield.data.sources import Series
 from myofield.geometry.cycle import cyclic_distances
+from myofield.measure.annulus import mitral_descent_mm
 from myofield.measure.function import has_ed, measure_function
 from myofield.measure.intervals import measure_intervals
 from myofield.measure.volumes import DENSITY_G_PER_ML, Volumes
@@ -22,7 +22,6 @@ def measure(
     volumes: Volumes,
     acquired: Volumes,
     bundle: str,
-    series: tuple[Series, ...],
 ) -> tuple[Report, WallMaps]:
     """Make the report and the maps.
 
@@ -53,7 +52,7 @@ def measure(
         warnings=evidence.warnings,
         backend=backend.name,
         bundle=bundle,
-        series=series,
+        series=(),
         cycle_fractions=tuple(((cycle.times - cycle.times[ed]) % 1).tolist()),
         function=measure_function(model.acquired, acquired.cavity_ml, mass_g, model.subject),
         whole_wall=whole_wall,
@@ -62,5 +61,7 @@ def measure(
         max_thickness_mm=thickest.thickness_mm,
         max_thickness_region=thickest.region,
         max_thickness_point_mm=thickest.point_mm,
+        mitral_descent_mm=mitral_descent_mm(meshes, ed, es) if evidence.shows_length else None,
+        long_axis_views=evidence.long_axis_views,
     )
     return report, maps

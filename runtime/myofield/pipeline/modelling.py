@@ -1,12 +1,14 @@
 """From observations to a model whose meshes are sound."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from myofield.backends.interface import Backend
 from myofield.bundle.loading import Bundle
 from myofield.contours import Contours
 from myofield.data.model import Cycle, HeartModel
+from myofield.data.sources import LongAxisView
 from myofield.data.study import Study
 from myofield.errors import TopologyError
 from myofield.fit import fit
@@ -30,10 +32,11 @@ class Findings(NamedTuple):
     scene: Scene
     notes: tuple[str, ...]
     """Sentences that name input which was not used."""
+    long_axis_views: tuple[LongAxisView, ...]
 
 
 def _model(backend: Backend, bundle: Bundle, findings: Findings, stiffness: float) -> HeartModel:
-    study, contours, registration, scene, notes = findings
+    study, contours, registration, scene, notes, views = findings
     fitted, timing = fit(backend, bundle.priors, scene, stiffness=stiffness), scene.timing
     notes += warnings(study, contours, registration)
     notes += (STIFFENED.format(stiffness=stiffness),) * (stiffness > 1)
@@ -46,7 +49,7 @@ def _model(backend: Backend, bundle: Bundle, findings: Findings, stiffness: floa
         fitted.ed_to_patient,
         cycle,
         cycle,
-        evidence,
+        replace(evidence, long_axis_views=views),
         study.subject,
     )
 

@@ -14,7 +14,6 @@ from myofield.contours import extract_contours
 from myofield.contours.synchrony import in_step
 from myofield.data.model import HeartModel
 from myofield.data.reconstruction import DisplacementField, Reconstruction
-from myofield.data.sources import Series
 from myofield.data.study import Study
 from myofield.errors import InputError
 from myofield.geometry.cycle import check_phase_count
@@ -86,20 +85,17 @@ class Reconstructor:
                 registration = register(study, contours, segmented.right_ventricle_mm)
             with stages("observe"):
                 scene = observe(contours, registration)
-            findings = Findings(
-                study, contours, registration, scene, study.notes + segmented.notes + late
-            )
+            notes, views = study.notes + segmented.notes + late, segmented.long_axis_views
+            findings = Findings(study, contours, registration, scene, notes, views)
             animation = fit_and_mesh(self.backend, self.bundle, findings, stages)
             return self._measured(
                 animation,
                 phases,
                 stages,
-                series=study.source.series if study.source else (),
                 contours=contours.point_sets() if segmented.planes else (),
                 outlines_mm=outlines(contours, animation.model.evidence.slice_shifts),
                 ct=segmented.predictions,
-                source=study.source,
-            )
+            ).with_source(study.source)
 
     def mesh(self, model: HeartModel, *, phases: int | None = None) -> Reconstruction:
         """Mesh and measure a saved model again, with no fit.
@@ -182,7 +178,6 @@ class Reconstructor:
         acquired: Animation,
         phases: int | None,
         stages: Stages,
-        series: tuple[Series, ...] = (),
         **of_the_input: Any,
     ) -> Reconstruction:
         """Complete the cycle and measure it. `of_the_input` are further fields of the result."""
@@ -198,6 +193,5 @@ class Reconstructor:
                 volumes=output.volumes,
                 acquired=acquired.volumes,
                 bundle=self.bundle.identity,
-                series=series,
             )
         return Reconstruction(*mesh, report, stages.seconds, maps, output.model, **of_the_input)

@@ -12,7 +12,8 @@ from myofield.arrays import Array
 from myofield.data.limits import check_sides, check_size
 from myofield.data.study import Image, LabelMap, Phase, Study
 from myofield.errors import InputError
-from myofield.geometry.slices import LEAST_SLICES, slice_normal
+from myofield.geometry.cycle import matching_phases
+from myofield.geometry.slices import LEAST_SLICES, LENGTHWISE_COSINE, slice_axis, slice_normal
 from myofield.read import structures, voxels
 from myofield.read.headers import Header
 from myofield.read.itk import open_itk
@@ -22,6 +23,8 @@ from myofield.read.pairing import Images, Part, with_images
 
 SAME_VIEW_COSINE, SAME_VIEW_MM = 0.999, 1.0
 """Between the planes of one slice in two files: more than their headers' rounding."""
+LEAST_CINE_PHASES = 10
+"""Fewer files or frames may be chosen moments, which cannot be matched with another view's."""
 SHORTEST_VENTRICLE_MM = 30
 """A newborn's. A cine stack has fewer slices than this, so at 1 mm each it is shorter."""
 
@@ -128,10 +131,20 @@ def _normal(volume: _Volume) -> Array | None:
     return slice_normal(volume.voxel_to_patient, shape.index(1)) if 1 in shape else None
 
 
+def _cross(*volumes: _Volume) -> bool:
+    """Whether both are stacks, and one cuts lengthwise what the other cuts across."""
+    first, second = (
+        None if axis is None else slice_normal(own.voxel_to_patient, axis)
+        for own in volumes
+        for axis in [slice_axis(own.values.shape[:3], own.voxel_to_patient)]
+    )
+    return first is not None and second is not None and abs(first @ second) < LENGTHWISE_COSINE
+
+
 def _same_view(a: _Volume, b: _Volume) -> bool:
     first, second = _normal(a), _normal(b)
     if first is None or second is None:
-        return first is second
+        return first is second and not _cross(a, b)
     apart_mm = first @ (a.voxel_to_patient - b.voxel_to_patient)[:3, 3]
     return abs(first @ second) > SAME_VIEW_COSINE and abs(apart_mm) < SAME_VIEW_MM
 
@@ -175,14 +188,21 @@ def _part(volumes: list[_Volume]) -> Part:
                 f"{view[1].file} is a second cycle of the same view: give one at a time"
             )
     frames = [[(v, index) for v in view for index in range(v.values.shape[3])] for view in views]
-    if len(set(counts := list(map(len, frames)))) > 1:
-        raise InputError(f"the views have different numbers of phases: {counts}")
+    stack = max(frames, key=lambda own: min(own[0][0].values.shape[:3]))
+    phases: list[list[tuple[_Volume, int]]] = [[] for _ in stack]
+    for own in frames:
+        across = _cross(own[0][0], stack[0][0]) and min(len(own), len(stack)) >= LEAST_CINE_PHASES
+        if len(own) != len(stack) and not across:
+            raise InputError(f"the views have different numbers of phases: {[*map(len, frames)]}")
+        times = (np.arange(len(view)) / len(view) for view in (stack, own))
+        for phase, index in matching_phases(*times).items():
+            phases[phase].append(own[index])
     study = Study(
-        tuple(_phase(list(own)) for own in zip(*frames, strict=True)),
+        tuple(map(_phase, phases)),
         unoriented=any(volume.unoriented for volume in volumes),
         notes=tuple(dict.fromkeys(note for view in views for v in view for note in v.notes)),
     )
-    return Part(study, [volume.file for volume, _ in frames[0]])
+    return Part(study, [volume.file for volume, _ in stack])
 
 
 def read_volume_parts(files: list[Path]) -> tuple[Part | None, Images | None]:

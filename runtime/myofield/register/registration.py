@@ -9,6 +9,7 @@ from myofield.contours import Contours
 from myofield.contours.tracing import Points
 from myofield.data.study import Study
 from myofield.errors import InputError
+from myofield.geometry.cycle import cyclic_distances
 from myofield.geometry.ed_space import Pose
 from myofield.register.apex import LastRings, find_last_rings
 from myofield.register.base import Brackets, find_brackets, find_landmarks, on_stated_base
@@ -26,8 +27,23 @@ RADIUS_RANGE_MM = (9, 65)
 """From a newborn's ventricle to past the most dilated adult's."""
 LENGTH_RANGE_IN_RADII = (0.9, 4.5)
 """Real ventricles are 1.6 to 3.2 radii long, and a stack may add or lack a slice at either end."""
+LONGEST_GAP = 0.21
+"""Of the cycle, between long-axis images. The smooth motion bridges one that is no longer."""
 TUBE_TAPER = 0.97
 """Rings that differ by less than this are all of one width, within their noise."""
+
+
+def _covered(timing: Timing, seen: Array) -> Array:
+    """(T,): the phases that were `seen` (T,), and those in a short gap between two that were."""
+    ahead = (timing.times[seen] - timing.times[:, None]) % 1
+    gap = ahead.min(axis=1, initial=1) + (-ahead % 1).min(axis=1, initial=1)
+    return gap < LONGEST_GAP
+
+
+def _nearest(timing: Timing, seen: Array, phase: int) -> int:
+    """The phase that was `seen` (T,) and stands in for this one; or itself, if none does."""
+    apart = np.where(seen, cyclic_distances(timing.times[[phase]], timing.times)[0], 1)
+    return int(apart.argmin()) if _covered(timing, seen)[phase] else phase
 
 
 @dataclass(frozen=True)
@@ -44,17 +60,18 @@ class Registration:
     """On the base. In a phase that has any, they replace the brackets."""
     last_rings: LastRings
     lengthwise: Array
-    """(T,), whether a phase has a long-axis contour."""
+    """(T,), whether a phase has a long-axis contour, or lies between near ones that do."""
 
     @property
     def bracketed(self) -> Array:
         """(T,), the phases whose base only the stack shows."""
         marked = np.bincount(self.landmarks.phase, minlength=len(self.lengthwise))
-        return self.timing.observed & (marked == 0)
+        return self.timing.observed & ~_covered(self.timing, marked > 0)
 
 
-def _apex_height(contours: Contours, stack: Stack, last: LastRings, phase: int) -> float:
-    own = (contours.phase == phase) & contours.long_axis[contours.plane]
+def _apex_height(contours: Contours, stack: Stack, last: LastRings, timing: Timing) -> float:
+    phase, cut = timing.ed_phase, contours.rings.drawn[:, contours.long_axis].any(axis=(1, 2))
+    own = (contours.phase == _nearest(timing, cut, phase)) & contours.long_axis[contours.plane]
     if own.any():
         heights = contours.to_patient(contours.position[own], contours.plane[own]) @ stack.up
         return float(np.quantile(heights, 0.01))
@@ -107,7 +124,7 @@ def register(study: Study, contours: Contours, septum_mm: Array | None = None) -
     check_whole_beat(study, timing)
     check_cavity_is_walled(contours, stack)
     ed, last = timing.ed_phase, find_last_rings(contours, stack)
-    lengthwise = contours.rings.drawn[:, contours.long_axis].any(axis=(1, 2))
+    lengthwise = _covered(timing, contours.rings.drawn[:, contours.long_axis].any(axis=(1, 2)))
     if last.taper[timing.observed].min() > TUBE_TAPER and not lengthwise[ed]:
         raise InputError("the contours do not narrow towards an apex, as a left ventricle's do")
 
@@ -119,9 +136,10 @@ def register(study: Study, contours: Contours, septum_mm: Array | None = None) -
         stated_ed = ed if study.ed_phase is None else study.ed_phase
         brackets = on_stated_base(brackets, study.base_plane, stack, stated_ed)
         landmarks = landmarks.where(np.zeros(len(landmarks.phase), bool))
-    rim_mm = landmarks.points_mm[landmarks.phase == ed]
+    marked = np.bincount(landmarks.phase, minlength=len(lengthwise)) > 0
+    rim_mm = landmarks.points_mm[landmarks.phase == _nearest(timing, marked, ed)]
     base_height = ((rim_mm if len(rim_mm) else brackets.points_mm[ed]) @ stack.up).mean()
-    heights_mm = np.array([_apex_height(contours, stack, last, ed), base_height])
+    heights_mm = np.array([_apex_height(contours, stack, last, timing), base_height])
     side = find_side(study, contours, stack, septum_mm)
     pose = _ed_pose(contours, stack, side, _widest_mm(contours, stack, ed), heights_mm)
     check_wall_is_one_ventricles(contours, stack, ed)

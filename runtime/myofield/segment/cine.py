@@ -1,4 +1,4 @@
-"""Short-axis MR images to label maps."""
+"""Cine MR images to outlines of the ventricle."""
 
 from itertools import compress
 
@@ -8,7 +8,7 @@ from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.bundle.crop_space import SIDE
 from myofield.data.limits import check_size
-from myofield.data.study import LabelMap, Phase
+from myofield.data.study import Phase
 from myofield.errors import InputError
 from myofield.geometry.affine import apply_affine
 from myofield.geometry.slices import (
@@ -20,9 +20,10 @@ from myofield.geometry.slices import (
     slice_axis,
 )
 from myofield.segment.crops import Crop, classify
+from myofield.segment.long_axis import segment_long_axis
 from myofield.segment.rings import Ring, find_ring
 from myofield.segment.search import NO_HEART, locate
-from myofield.segment.segmentation import Segmentation
+from myofield.segment.segmentation import Outline, Segmentation
 from myofield.segment.vetting import believed, check_confidence, check_ventricle, looks_empty
 
 LEAST_AGREEMENT = 0.8
@@ -31,8 +32,8 @@ MOST_LOST_SHARE = 0.1
 """Of the phases. With more, ED or ES could be among them without the rest showing it."""
 
 
-def _stack(phase: Phase) -> list[Slice]:
-    """The most slices that are parallel, in order. The segmenter knows no other view."""
+def _stack(phase: Phase) -> tuple[list[Slice], list[Slice]]:
+    """The most slices that are parallel, in order, and the others."""
     slices: list[Slice] = []
     for image in phase.images:
         if (axis := slice_axis(image.pixels.shape, image.voxel_to_patient)) is None:
@@ -46,15 +47,18 @@ def _stack(phase: Phase) -> list[Slice]:
     parallel = np.abs(normals @ normals.T) > STACK_COSINE
     members = np.flatnonzero(parallel[parallel.sum(axis=1).argmax()])
     if len(members) < LEAST_SLICES:
-        raise InputError(f"a phase has fewer than {LEAST_SLICES} parallel images")
+        raise InputError(
+            f"the short-axis stack is missing: a phase has fewer than {LEAST_SLICES} parallel images"
+        )
     normal = normals[members[0]] * np.sign(normals[members[0]] @ (1, 1e-2, 1e-4))
-    return sorted((slices[i] for i in members), key=lambda own: own.middle_mm @ normal)
+    stack = sorted((slices[i] for i in members), key=lambda own: own.middle_mm @ normal)
+    return stack, [own for index, own in enumerate(slices) if index not in members]
 
 
-def _label_maps(crops: list[Crop], rings: list[Ring], kept: Array) -> tuple[LabelMap, ...]:
-    """Map the believed rings, and the slices that show no wall. The others stay unseen."""
+def _outlines(crops: list[Crop], rings: list[Ring], kept: Array) -> tuple[Outline, ...]:
+    """Of the believed rings, and the slices that show no wall. The others stay unseen."""
     return tuple(
-        LabelMap(ring.labels[..., None] * believed, crop.voxel_to_patient)
+        crop.outline(ring._replace(labels=ring.labels * believed))
         for crop, ring, believed in zip(crops, rings, kept, strict=True)
         if believed or (looks_empty(ring) and np.ptp(crop.source.pixels) > 0)
     )
@@ -85,12 +89,13 @@ def _right_ventricle(
     )
 
 
-def segment_cine(backend: Backend, phases: dict[int, Phase]) -> Segmentation:
-    """Outline the ventricle in the short-axis images of these phases, by their numbers.
+def segment_cine(backend: Backend, phases: dict[int, Phase], *, finds_valves: bool) -> Segmentation:
+    """Outline the ventricle in the images of these phases, by their numbers.
 
-    Raises `InputError` unless most of the phases show it.
+    The long-axis images join in if the segmenter `finds_valves`. Raises `InputError` unless most
+    phases of the short-axis stack show the ventricle.
     """
-    stacks = [_stack(phase) for phase in phases.values()]
+    stacks, others = zip(*map(_stack, phases.values()), strict=True)
     first = max(stacks, key=len)
     normal = first[len(first) // 2].normal
     normal = normal * np.sign(normal @ (first[-1].middle_mm - first[0].middle_mm))
@@ -107,13 +112,20 @@ def segment_cine(backend: Backend, phases: dict[int, Phase]) -> Segmentation:
         raise InputError(NO_HEART)
     check_ventricle([list(compress(*own)) for own in zip(rings, kept, strict=True) if own[1].any()])
     check_confidence(rings, kept)
+    short = dict(zip(phases, map(_outlines, crops, rings, kept), strict=True))
+    short = {index: own for index, own in short.items() if index not in lost}
+    beside = {index: own for index, own in zip(phases, others, strict=True) if index in short}
+    long, views = segment_long_axis(backend, beside, short, finds_valves=finds_valves)
+    notes = [f"No ventricle was found in the images of phase {index}." for index in lost]
+    notes += [
+        f"Long-axis view {index} was left out: {view.reason}."
+        for index, view in enumerate(views)
+        if not view.used
+    ]
     return Segmentation(
-        {
-            index: maps
-            for index, maps in zip(phases, map(_label_maps, crops, rings, kept), strict=True)
-            if index not in lost
-        },
+        {index: own + long.get(index, ()) for index, own in short.items()},
         tuple(own.plane for own in first),
         right_ventricle_mm=_right_ventricle(crops, rings, kept),
-        notes=tuple(f"No ventricle was found in the images of phase {index}." for index in lost),
+        long_axis_views=views,
+        notes=tuple(notes),
     )

@@ -1,4 +1,4 @@
-"""Cut crops from a short-axis stack, and pass them through the segmenter."""
+"""Cut crops from MR images, and pass them through the segmenter."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,10 @@ from scipy import ndimage
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.bundle.crop_space import PIXEL_MM, SIDE, standardised
+from myofield.data.study import LabelMap
 from myofield.geometry.slices import Slice, sheared_onto
+from myofield.segment.rings import Ring
+from myofield.segment.segmentation import Outline
 
 Result = TypeVar("Result")
 LEAST_BATCH = 4
@@ -23,7 +26,7 @@ POINTS_PER_CROP = 2048
 class Crop:
     source: Slice
     axes: Array
-    """(2, 3), which the stack's crops share."""
+    """(2, 3), down the crop and across it. A stack's crops share them."""
     centre_mm: Array
     """(2,), along those axes."""
 
@@ -37,6 +40,10 @@ class Crop:
         affine[:3, :3] = np.column_stack([*PIXEL_MM * axes, along])
         affine[:3, 3] = origin_mm + (self.centre_mm - PIXEL_MM * (SIDE - 1) / 2) @ axes
         return affine
+
+    def outline(self, ring: Ring) -> Outline:
+        """What was found in this crop, in its place in the patient."""
+        return Outline(LabelMap(ring.labels[..., None], self.voxel_to_patient), ring.weights)
 
     def pixels(self) -> Array:
         """(SIDE, SIDE). Beyond the image's edge all is as dark as its darkest pixel."""

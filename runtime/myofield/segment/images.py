@@ -3,6 +3,7 @@
 import numpy as np
 
 from myofield.backends.interface import Backend
+from myofield.bundle.crop_space import SHORT_AXIS_CLASSES
 from myofield.bundle.loading import Bundle
 from myofield.data.study import Image, LabelMap, Phase, Plane, Study
 from myofield.errors import InputError
@@ -69,7 +70,8 @@ def segment(
             lacking = "segmenter" if graphs == CINE_GRAPHS else "CT networks"
             raise InputError(f"the bundle has no {lacking}: give contours or a segmentation")
         if graphs == CINE_GRAPHS:
-            return segment_cine(backend, phases)
+            classes = bundle.vectors["segment"]["shares"].shape[2]
+            return segment_cine(backend, phases, finds_valves=classes > SHORT_AXIS_CLASSES)
         return segment_ct(backend, bundle, phases)
     except InputError as error:
         if not any(phase.label_maps or phase.points for phase in study.phases):

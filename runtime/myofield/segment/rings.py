@@ -12,6 +12,9 @@ SECOND_CAVITY_SHARE = 0.3
 """Of the cavity. A smaller second piece is blood beyond a papillary muscle."""
 LEAST_SEPTUM = 15
 """Pixels of the right ventricle beside the wall."""
+SURE_DOUBT = 0.13
+"""The mean doubt in a patch of 5 by 5 pixels on a clear edge. The error of an edge grows with its
+doubt beyond that."""
 CENTRALITY = np.exp(-(((np.indices((SIDE, SIDE)) - SIDE / 2) * PIXEL_MM / 40) ** 2).sum(axis=0))
 """A pixel's vote for its piece, which falls off over a ventricle's radius from the middle."""
 
@@ -30,6 +33,8 @@ class Ring(NamedTuple):
     """Its length over its width."""
     right_mm: Array | None = None
     """(2,), from its middle to where the right ventricle lies against it, if that was seen."""
+    weights: Array | None = None
+    """(SIDE, SIDE): 1 where an edge is as sure as usual, and less where it is not."""
 
 
 def _most_central(mask: Array) -> Array:
@@ -37,6 +42,12 @@ def _most_central(mask: Array) -> Array:
     if count < 2:
         return mask
     return pieces == 1 + np.bincount(pieces.ravel(), CENTRALITY.ravel())[1:].argmax()
+
+
+def _weights(left: Array, cavity: Array) -> Array:
+    """From the probabilities of the whole ventricle, and of its cavity."""
+    doubt = ndimage.uniform_filter(np.maximum(left * (1 - left), cavity * (1 - cavity)), 5)
+    return (SURE_DOUBT / np.maximum(2 * doubt, SURE_DOUBT)) ** 2
 
 
 def find_ring(shares: Array) -> Ring:
@@ -64,4 +75,5 @@ def find_ring(shares: Array) -> Ring:
         PIXEL_MM * (right.mean(axis=0) - pixels.mean(axis=0))
         if len(right) > LEAST_SEPTUM
         else None,
+        _weights(left, shares[CAVITY]),
     )

@@ -22,9 +22,8 @@ AGREEMENT_MM = 22
 NO_HEART = "no left ventricle was found in the images: they must be short-axis cine MR of a heart"
 
 
-def _consensus(crops: list[Crop], rings: list[Ring]) -> Array:
-    """The place (2,) that the most, and the surest, whole rings agree on."""
-    places = np.array([c.centre_mm + r.offset_mm for c, r in zip(crops, rings, strict=True)])
+def consensus(places: Array, rings: list[Ring]) -> Array:
+    """Of the rings' places (N, 2), the one that the most, and the surest, whole rings agree on."""
     votes = np.array([np.sqrt(r.area_mm2) * (r.confidence * r.enclosed) ** 4 for r in rings])
     if not votes.any():
         raise InputError(NO_HEART)
@@ -34,6 +33,12 @@ def _consensus(crops: list[Crop], rings: list[Ring]) -> Array:
 
 def locate(backend: Backend, stack: list[Slice], axes: Array) -> Array:
     """The centre (2,) for the crops, along `axes` (2, 3)."""
+
+    def agreed(crops: list[Crop]) -> Array:
+        rings = classify(backend, crops, find_ring)
+        places = [crop.centre_mm + ring.offset_mm for crop, ring in zip(crops, rings, strict=True)]
+        return consensus(np.array(places), rings)
+
     crops = []
     for index in sorted({round(share * (len(stack) - 1)) for share in SEARCHED}):
         own = stack[index]
@@ -41,6 +46,5 @@ def locate(backend: Backend, stack: list[Slice], axes: Array) -> Array:
         counts = np.minimum(np.ceil(reach_mm / STRIDE_MM - 1), MOST_STRIDES)
         steps = product(*(STRIDE_MM * np.arange(-count, count + 1) for count in counts))
         crops += [Crop(own, axes, axes @ own.middle_mm + step) for step in steps]
-    rough_mm = _consensus(crops, classify(backend, crops, find_ring))
-    crops = [Crop(own, axes, rough_mm) for own in stack]
-    return _consensus(crops, classify(backend, crops, find_ring))
+    rough_mm = agreed(crops)
+    return agreed([Crop(own, axes, rough_mm) for own in stack])

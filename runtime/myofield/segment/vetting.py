@@ -79,7 +79,9 @@ def check_ventricle(phases: list[list[Ring]]) -> None:
         raise InputError(NO_HEART)
     fullest = max(sure, key=lambda own: sum(ring.area_mm2 for ring in own))
     if np.median([ring.elongation for ring in fullest]) > MOST_ELONGATION:
-        raise InputError("the slices cut the ventricle obliquely: they must be short-axis slices")
+        raise InputError(
+            "the slices cut the ventricle obliquely or lengthwise: the short-axis stack is missing"
+        )
     sizes = [sum(np.count_nonzero(ring.labels == CAVITY) for ring in own) for own in phases]
     if len(sizes) > 1 and min(sizes) > (1 - LEAST_BEAT) * max(sizes):
         raise InputError("no left ventricle was found in the images: the likeliest does not beat")

@@ -247,7 +247,7 @@ class Intervals(_message.Message):
     def __init__(self, edv_ml: _Optional[_Iterable[float]] = ..., esv_ml: _Optional[_Iterable[float]] = ..., ef_percent: _Optional[_Iterable[float]] = ..., mass_g: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series", "cycle_fractions", "function", "whole_wall", "regions", "slice_distances", "intervals", "max_thickness_mm", "max_thickness_region", "max_thickness_point_mm")
+    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series", "cycle_fractions", "function", "whole_wall", "regions", "slice_distances", "intervals", "max_thickness_mm", "max_thickness_region", "max_thickness_point_mm", "mitral_descent_mm", "long_axis_views")
     EDV_ML_FIELD_NUMBER: _ClassVar[int]
     ESV_ML_FIELD_NUMBER: _ClassVar[int]
     EF_PERCENT_FIELD_NUMBER: _ClassVar[int]
@@ -273,6 +273,8 @@ class Report(_message.Message):
     MAX_THICKNESS_MM_FIELD_NUMBER: _ClassVar[int]
     MAX_THICKNESS_REGION_FIELD_NUMBER: _ClassVar[int]
     MAX_THICKNESS_POINT_MM_FIELD_NUMBER: _ClassVar[int]
+    MITRAL_DESCENT_MM_FIELD_NUMBER: _ClassVar[int]
+    LONG_AXIS_VIEWS_FIELD_NUMBER: _ClassVar[int]
     edv_ml: float
     esv_ml: float
     ef_percent: float
@@ -298,7 +300,21 @@ class Report(_message.Message):
     max_thickness_mm: float
     max_thickness_region: str
     max_thickness_point_mm: Vector3
-    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., whole_wall: _Optional[_Union[Region, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ..., intervals: _Optional[_Union[Intervals, _Mapping]] = ..., max_thickness_mm: _Optional[float] = ..., max_thickness_region: _Optional[str] = ..., max_thickness_point_mm: _Optional[_Union[Vector3, _Mapping]] = ...) -> None: ...
+    mitral_descent_mm: float
+    long_axis_views: _containers.RepeatedCompositeFieldContainer[LongAxisView]
+    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., whole_wall: _Optional[_Union[Region, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ..., intervals: _Optional[_Union[Intervals, _Mapping]] = ..., max_thickness_mm: _Optional[float] = ..., max_thickness_region: _Optional[str] = ..., max_thickness_point_mm: _Optional[_Union[Vector3, _Mapping]] = ..., mitral_descent_mm: _Optional[float] = ..., long_axis_views: _Optional[_Iterable[_Union[LongAxisView, _Mapping]]] = ...) -> None: ...
+
+class LongAxisView(_message.Message):
+    __slots__ = ("origin_mm", "normal", "used", "reason")
+    ORIGIN_MM_FIELD_NUMBER: _ClassVar[int]
+    NORMAL_FIELD_NUMBER: _ClassVar[int]
+    USED_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    origin_mm: Vector3
+    normal: Vector3
+    used: bool
+    reason: str
+    def __init__(self, origin_mm: _Optional[_Union[Vector3, _Mapping]] = ..., normal: _Optional[_Union[Vector3, _Mapping]] = ..., used: _Optional[bool] = ..., reason: _Optional[str] = ...) -> None: ...
 
 class WallMaps(_message.Message):
     __slots__ = ("surface", "region", "thickness_mm", "circumferential_percent", "radial_percent", "longitudinal_percent")
@@ -351,7 +367,7 @@ class Uncertainty(_message.Message):
     def __init__(self, offset_ml: _Optional[_Iterable[float]] = ..., covariance_ml2: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Evidence(_message.Message):
-    __slots__ = ("contour_distance_mm", "slice_shifts", "warnings", "shows_length", "shows_thickening", "septum_mm", "mirrored", "slice_distances", "uncertainty", "unseen_below")
+    __slots__ = ("contour_distance_mm", "slice_shifts", "warnings", "shows_length", "shows_thickening", "septum_mm", "mirrored", "slice_distances", "uncertainty", "unseen_below", "long_axis_views")
     CONTOUR_DISTANCE_MM_FIELD_NUMBER: _ClassVar[int]
     SLICE_SHIFTS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
@@ -362,6 +378,7 @@ class Evidence(_message.Message):
     SLICE_DISTANCES_FIELD_NUMBER: _ClassVar[int]
     UNCERTAINTY_FIELD_NUMBER: _ClassVar[int]
     UNSEEN_BELOW_FIELD_NUMBER: _ClassVar[int]
+    LONG_AXIS_VIEWS_FIELD_NUMBER: _ClassVar[int]
     contour_distance_mm: float
     slice_shifts: _containers.RepeatedCompositeFieldContainer[SliceShift]
     warnings: _containers.RepeatedScalarFieldContainer[str]
@@ -372,7 +389,8 @@ class Evidence(_message.Message):
     slice_distances: _containers.RepeatedCompositeFieldContainer[SliceDistance]
     uncertainty: Uncertainty
     unseen_below: Plane
-    def __init__(self, contour_distance_mm: _Optional[float] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., shows_length: _Optional[bool] = ..., shows_thickening: _Optional[bool] = ..., septum_mm: _Optional[_Union[Vector3, _Mapping]] = ..., mirrored: _Optional[bool] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ..., uncertainty: _Optional[_Union[Uncertainty, _Mapping]] = ..., unseen_below: _Optional[_Union[Plane, _Mapping]] = ...) -> None: ...
+    long_axis_views: _containers.RepeatedCompositeFieldContainer[LongAxisView]
+    def __init__(self, contour_distance_mm: _Optional[float] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., shows_length: _Optional[bool] = ..., shows_thickening: _Optional[bool] = ..., septum_mm: _Optional[_Union[Vector3, _Mapping]] = ..., mirrored: _Optional[bool] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ..., uncertainty: _Optional[_Union[Uncertainty, _Mapping]] = ..., unseen_below: _Optional[_Union[Plane, _Mapping]] = ..., long_axis_views: _Optional[_Iterable[_Union[LongAxisView, _Mapping]]] = ...) -> None: ...
 
 class HeartModel(_message.Message):
     __slots__ = ("format_version", "networks", "shape_code", "ed_to_patient", "acquired", "shown", "evidence", "subject")

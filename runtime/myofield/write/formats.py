@@ -18,6 +18,8 @@ SEPTUM_COSINE = 0.5
 CONTOUR_TYPES = {
     PointKind.ENDOCARDIUM: "SAX_LV_ENDOCARDIAL",
     PointKind.EPICARDIUM: "SAX_LV_EPICARDIAL",
+    PointKind.MITRAL_VALVE: "MITRAL_VALVE",
+    PointKind.AORTIC_VALVE: "AORTA_VALVE",
 }
 
 
@@ -78,13 +80,17 @@ def _on_septum(points: PointSet, septum_mm: Array) -> Array:
 def write_guide_points(
     path: Path, points: PointSet, phase: int, septum_mm: Array | None = None
 ) -> None:
-    """Write short-axis contours in biv-me's format, which `read_study` takes back.
+    """Write contours and valve points in biv-me's format, which `read_study` takes back.
 
     The epicardium that faces `septum_mm` is marked, so that the segments survive a correction.
     """
     types = np.array([CONTOUR_TYPES[kind] for kind in np.asarray(points.kinds).tolist()], object)
-    if septum_mm is not None and len(types):
-        types[_on_septum(points, np.array(septum_mm))] = SEPTUM
+    kinds, slice_ids = np.asarray(points.kinds), np.asarray(points.slice_ids)
+    lengthwise = np.isin(slice_ids, slice_ids[kinds >= PointKind.MITRAL_VALVE])
+    types[lengthwise] = [name.replace("SAX", "LAX") for name in types[lengthwise]]
+    if septum_mm is not None and len(stack := np.flatnonzero(~lengthwise)):
+        across = PointSet(points.points_mm[stack], kinds[stack], slice_ids[stack])
+        types[stack[_on_septum(across, np.array(septum_mm))]] = SEPTUM
     columns = (np.asarray(a).tolist() for a in (points.points_mm, types, points.slice_ids))
     rows = (
         f"{x:.3f}\t{y:.3f}\t{z:.3f}\t{contour_type}\t{slice_id}\t1.0\t{phase}\n"

@@ -20,6 +20,7 @@ from myofield.read.dicom.acquisitions import (
     strength,
 )
 from myofield.read.dicom.instances import name_of
+from myofield.read.dicom.long_axis import find_views
 from myofield.read.dicom.loops import Loop, Reasons
 from myofield.read.dicom.phases import by_phase, cycle_fractions, usual_loops
 
@@ -31,7 +32,7 @@ NEARLY_ALL_SHARE = 0.9
 """Of the most slices: a stack that is planned again may need one fewer."""
 STRESS_RATIO = 1.5
 """Of heart rates. Beyond it, even an irregular rhythm does not explain a slice's."""
-ANOTHER_VIEW = "not in the short-axis stack"
+ANOTHER_VIEW = "in neither the short-axis stack nor the long axis"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Cine:
     """Why the other loops' frames are not in it."""
     notes: list[str]
     """Sentences on what it lacks."""
+    long_axis: list[list[Frame]]
+    """By phase, the images of the long-axis cines that go with it."""
 
 
 def _median(of: Callable[[Loop], float]) -> Callable[[Acquisition], float]:
@@ -123,6 +126,8 @@ def find_cine(loops: list[Loop], drawn_on: Collection[tuple[str, int]] = ()) -> 
         reasons |= dict.fromkeys([*other.loops, *other.left], reason if parallel else ANOTHER_VIEW)
     reasons |= chosen.left | dict.fromkeys(stack, "its slice has more phases than the others")
     table = by_phase(stack)
+    views = find_views(found, chosen, stack, len(table))
+    reasons |= views.reasons
     if missing := sum(not real for phase in table for _, real in phase):
         notes.append(f"The cine lacks {missing} of its images; the nearest in time stand in.")
     if len(table) < (declared := usual_loops(stack)[0].declared):
@@ -135,4 +140,5 @@ def find_cine(loops: list[Loop], drawn_on: Collection[tuple[str, int]] = ()) -> 
         cycle_fractions(stack),
         {frame: reason for loop, reason in reasons.items() for frame in loop.frames},
         notes,
+        views.frames,
     )

@@ -63,12 +63,16 @@ def _of_modality(frames: list[Frame], modality: str) -> list[Frame]:
 
 
 def _cine_beat(cine: Cine) -> _Beat:
-    check_pixel_count([frame for frames in cine.frames for frame in frames])
+    given, acquired = (
+        [[*stack, *views] for stack, views in zip(table, cine.long_axis, strict=True)]
+        for table in (cine.frames, cine.acquired)
+    )
+    check_pixel_count([frame for frames in given for frame in frames])
     phases = [
         Phase(images=tuple(Image(brightness(f)[..., None], f.voxel_to_patient) for f in frames))
-        for frames in cine.frames
+        for frames in given
     ]
-    return _Beat(phases, cine.acquired, cine.cycle_fractions, cine.left, cine.notes)
+    return _Beat(phases, acquired, cine.cycle_fractions, cine.left, cine.notes)
 
 
 def _imaged_beat(frames: list[Frame], loops: list[Loop]) -> _Beat | None:
@@ -114,9 +118,11 @@ def _drawn_beat(segmentations: list[Dataset], frames: list[Frame], loops: list[L
         fractions = lone_fraction(under) if under and len(phases) == 1 else None
         return _Beat(phases, [], fractions, left, notes if cine else [], segmentations)
     if sum(map(bool, maps)) == 1 < len(maps):
-        pairs = zip(_cine_beat(cine).phases, maps, strict=True)
-        phases = [replace(phase, label_maps=views) for phase, views in pairs]
-    return _Beat(phases, cine.acquired, cine.cycle_fractions, cine.left, cine.notes, segmentations)
+        beat = _cine_beat(cine)
+        phases = [replace(own, label_maps=m) for own, m in zip(beat.phases, maps, strict=True)]
+        return replace(beat, phases=phases, segmentations=segmentations)
+    left = cine.left | {f: "a segmentation replaces it" for own in cine.long_axis for f in own}
+    return _Beat(phases, cine.acquired, cine.cycle_fractions, left, cine.notes, segmentations)
 
 
 def _nothing_to_read(
@@ -128,7 +134,8 @@ def _nothing_to_read(
         ((reason, count),) = Counter(left.values()).most_common(1)
         cause = f"{count} of its MR images were passed over ({reason})"
     elif loops:
-        cause = f"its cine has {len(loops)} slice{'s' * (len(loops) > 1)} in all"
+        slices = f"{len(loops)} slice{'s' * (len(loops) > 1)}"
+        cause = f"the short-axis stack is missing, and its cines have {slices} in all"
     elif frames:
         cause = f"its CT series are localisers, projections or under {LEAST_CT_SLICES} slices"
     elif images:

@@ -15,7 +15,7 @@ from myofield.segment.ct.edges import match_cloud
 from myofield.segment.ct.resampling import resampled
 from myofield.segment.ct.search import Location, candidates, locate
 from myofield.segment.ct.vetting import check_cloud, check_image
-from myofield.segment.segmentation import Segmentation
+from myofield.segment.segmentation import Outline, Segmentation
 
 THICKEST_SLICE_MM = 5.5
 """The networks have seen none over 5 mm."""
@@ -64,7 +64,7 @@ def segment_ct(backend: Backend, bundle: Bundle, phases: dict[int, Phase]) -> Se
 
     locations, predictions, clouds = zip(*backend.map(one, list(scans)), strict=True)
     return Segmentation(
-        {own.phase: (own.mask,) for own in predictions},
+        {own.phase: (Outline(own.mask),) for own in predictions},
         clouds=dict(zip(scans, clouds, strict=True)),
         right_ventricle_mm=max(locations, key=lambda own: own.weight).right_ventricle_mm,
         predictions=predictions,

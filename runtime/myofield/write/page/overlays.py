@@ -16,7 +16,6 @@ from myofield.geometry.raster import mesh_outline
 from myofield.geometry.slices import Slice, plane_axes, shift_at, slice_axis
 
 SIDE = 256
-MOST_SLICES = 12
 FIELD_SHARE = 1.7
 """Of a picture's side, over the ventricle's width."""
 CT_WINDOW_HU = (-200, 600)
@@ -90,7 +89,7 @@ def _mr_strips(
             if heights_mm.min() < 0 < heights_mm.max():
                 cuts.append((own, at_ed.mean(axis=0) - heights_mm.mean() * own.normal))
     crops, outlines = [], []
-    for own, centre_mm in cuts[:: len(cuts) // (MOST_SLICES + 1) + 1]:
+    for own, centre_mm in cuts:
         down = own.voxel_to_patient[:3, 0] / np.linalg.norm(own.voxel_to_patient[:3, 0])
         axes = np.stack([down, np.cross(own.normal, down)])
         frame = _frame(
