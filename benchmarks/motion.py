@@ -36,6 +36,7 @@ def tracking(engine: Reconstructor, walls_mm: Array) -> Row:
     returned_mm = engine.track(result.model, tracked_mm[es], from_phase=es, to_phase=0)
     errors_mm = np.linalg.norm(tracked_mm - truth_mm, axis=-1)
     around, along = beating.true_strains(walls_mm)
+    radial = wall.radial_percent[es]
     return {
         "tracking, mm": errors_mm[1:].mean(),
         "at ES, mm": errors_mm[es].mean(),
@@ -43,6 +44,8 @@ def tracking(engine: Reconstructor, walls_mm: Array) -> Row:
         "there and back, mm": np.linalg.norm(returned_mm - truth_mm[0], axis=-1).max(),
         "circumferential, points": abs(wall.circumferential_percent[es] - around[es]),
         "longitudinal, points": abs(wall.longitudinal_percent[es] - along[es]),
+        "radial, points": abs(radial - beating.true_radial_strain(walls_mm, es)),
+        "radial against the volume, points": abs(radial - beating.radial_strain_by_volume(result)),
     }
 
 

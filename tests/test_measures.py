@@ -148,6 +148,23 @@ def test_nothing_is_reported_that_the_input_does_not_show(reconstructor, stacks)
     assert (result.report.whole_wall.thickening_mm, result.maps.radial_percent) == ((), None)
 
 
+@pytest.mark.parametrize("diagnosis", ["healthy", "dilated", "concentric hypertrophy"])
+def test_radial_strain_is_the_true_one_and_agrees_with_the_walls_volume(reconstructor, diagnosis):
+    walls = hearts.ed_and_es(diagnosis)
+    result = reconstructor.reconstruct(beating.study_of(walls))
+    radial = result.report.whole_wall.radial_percent[1]
+    assert radial == pytest.approx(beating.true_radial_strain(walls, 1), abs=5)
+    assert radial == pytest.approx(beating.radial_strain_by_volume(result), abs=5)
+    assert result.report.regions[-1].radial_percent
+
+
+def test_a_stack_does_not_show_the_apex_thicken(clean):
+    *_, apical, apex = clean.report.regions
+    assert apical.radial_percent
+    assert apex.thickness_mm
+    assert (apex.thickening_mm, apex.radial_percent) == ((), ())
+
+
 def test_infarcts_show_in_their_segments(reconstructor):
     """One in each of six segments. A generated wall also thickens unevenly by itself."""
     strain, thickening_mm = np.stack([motion.infarct(reconstructor, seed) for seed in range(6)], 1)

@@ -38,7 +38,9 @@ def test_the_page_beats_offline_and_headers_stay_text(playwright, reconstructor,
         assert MARKUP in page.text_content("#patient")
         assert MARKUP in page.text_content("#series")
         assert f"EF{result.report.ef_percent:.0f} %" in page.text_content("#numbers")
-        assert page.locator("#bullseyes .barlayer .point").count() == 4 * len(result.report.regions)
+        # A stack shows neither the apex's thickening nor its radial strain.
+        points = 4 * len(result.report.regions) - 2
+        assert page.locator("#bullseyes .barlayer .point").count() == points
         assert (
             page.eval_on_selector_all(
                 "#overlays img", "all => all.filter(i => i.naturalWidth).length"

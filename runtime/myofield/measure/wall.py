@@ -80,16 +80,19 @@ def measure_wall(
         means = _means(stretch, weights, regions)
         return 100 * (means / means[:, ed_phase, None] - 1)
 
+    # The apex thickens along the axis, where a stack places each surface only to within a slice.
+    has_thickening = has_values & (moves and thickens)
+    has_thickening[-1] &= evidence.shows_length
     curves = [
-        (thickness, True),
-        (thickness - at_ed, moves and thickens),
-        (100 * (thickness / at_ed - 1), moves and thickens),
-        (strain(around, area), moves),
-        (strain(along, meridians), lengthens),
+        (thickness, has_values),
+        (thickness - at_ed, has_thickening),
+        (100 * (thickness / at_ed - 1), has_thickening),
+        (strain(around, area), has_values & moves),
+        (strain(along, meridians), has_values & lengthens),
     ]
     found = []
     for row, name in enumerate(("whole wall", *regions.names)):
-        values = (tuple(c[row].tolist()) * bool(known and has_values[row]) for c, known in curves)
+        values = (tuple(c[row].tolist()) * bool(known[row]) for c, known in curves)
         own, thickening, radial, *strains = values
         segment = row if row and regions.names == SEGMENTS else None
         found.append(Region(name, segment, own, thickening, strains[0], radial, strains[1]))
