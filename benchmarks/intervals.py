@@ -61,6 +61,16 @@ def _thinned(case: Case, kept: Callable[[Array], Array]) -> Case:
     return Study(tuple(phases)), truth
 
 
+def _without_base(case: Case, *, acquired: bool) -> Case:
+    """Less the two most basal slices of ED, which are either left empty or were not acquired."""
+    study, truth = case
+    views = [phase.label_maps[0] for phase in study.phases]
+    end = np.flatnonzero(views[0].labels.any(axis=(0, 1)))[-2]
+    kept = np.arange(views[0].labels.shape[2]) < end
+    cut = (replace(v, labels=v.labels * kept if acquired else v.labels[..., kept]) for v in views)
+    return Study(tuple(Phase((view,)) for view in cut)), truth
+
+
 def _from_images(patient: int, engine: Reconstructor) -> Row:
     files = data.acdc_files(patient)
     stacks = [phase.label_maps[0] for phase in read_study(*files).phases]
@@ -93,6 +103,8 @@ def main(bundle: BundleOption = None) -> None:
         "the same, two apical slices not acquired": [
             _thinned(case, lambda drawn: np.arange(drawn[2], drawn[-1] + 2)) for case in mesa
         ],
+        "the same, two basal slices not acquired": [_without_base(c, acquired=False) for c in mesa],
+        "the same, two basal slices not drawn": [_without_base(c, acquired=True) for c in mesa],
         "Rodero's ventricles, ED": _sliced([heart] for heart in data.rodero_ventricles()),
         "generated, 25 phases": [(study, true_numbers(hearts)) for study, hearts in beats],
         "generated, ED and ES": _sliced(

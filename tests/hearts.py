@@ -28,6 +28,11 @@ def ed_and_es(diagnosis="healthy", seed=0):
     return walls[[0, cavity_ml(walls).argmin()]]
 
 
+def descending():
+    """ED and ES of a heart whose base sinks through a slice, so that a stack shows it whole."""
+    return ed_and_es(seed=2)
+
+
 def study_of(maps, **stated):
     return Study(tuple(Phase((view,)) for view in maps), **stated)
 

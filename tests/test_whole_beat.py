@@ -52,7 +52,9 @@ def test_intervals_hold_their_numbers_and_mostly_the_truth(beats):
     assert np.mean(held) >= 75
 
 
-def test_intervals_widen_as_slices_are_taken_away(reconstructor):
+def test_intervals_widen_as_slices_are_taken_away(reconstructor, monkeypatch):
+    """This heart's base stays still, and the allowance for a missing one would hide the rest."""
+    monkeypatch.setattr("myofield.judge.missing_base.MOST_MISSING_MM", 0)
     widths = []
     for spacing_mm in (5, 10, 18):
         maps = planned_stack(hearts.ed_and_es(), spacing_mm=spacing_mm)
@@ -61,7 +63,9 @@ def test_intervals_widen_as_slices_are_taken_away(reconstructor):
     assert (np.divide(widths[1:], widths[:-1]) > 1.1).all()
 
 
-def test_a_slice_that_was_not_acquired_is_not_an_empty_one(reconstructor, stacks, clean):
+def test_a_slice_that_was_not_acquired_is_not_an_empty_one(reconstructor):
+    stacks = planned_stack(hearts.descending())
+    clean = reconstructor.reconstruct(hearts.study_of(stacks))
     top = np.flatnonzero(stacks[0].labels.any(axis=(0, 1)))[-1]
     cut = [LabelMap(view.labels[..., : top + 1], view.voxel_to_patient) for view in stacks]
     report = reconstructor.reconstruct(hearts.study_of(cut)).report

@@ -11,6 +11,7 @@ from myofield.fit import Fit
 from myofield.geometry.ed_space import EPI
 from myofield.judge.heart import check_heart
 from myofield.judge.misfit import check_misfit
+from myofield.judge.missing_base import allow_for_missing_base
 from myofield.judge.uncertainty import uncertainty
 from myofield.observe import Scene
 from myofield.register import Registration
@@ -76,7 +77,7 @@ def gather_evidence(
         shows_thickening=bool((2 * outlined[:, EPI] > outlined.max(axis=1)).all()),
         septum_mm=None if septum_mm is None or mirrored is None else tuple(septum_mm.tolist()),
         mirrored=bool(mirrored),
-        uncertainty=errors,
+        uncertainty=allow_for_missing_base(errors, contours, registration),
         unseen_below=_unseen_below(contours, registration),
     )
 

@@ -25,6 +25,8 @@ LEAST_WHOLENESS, DOUBTFUL_WHOLENESS = 1.3, 1.7
 """Of `wholeness`. Of ACDC's 100 ventricles none is under the first, and seven under the second."""
 SEEN_END_ALLOWANCE = 0.2
 """Taken off the least, where an empty slice above the base speaks for a short ventricle."""
+WIDENING_SPAN_MM = 20
+"""Below the top ring: two slices, so that no one contour's error decides."""
 WIDENING_IN_RADII = 2.5
 """The length that is missing for each unit by which the top ring is wider than those below."""
 MOST_UNWALLED_MM = 14
@@ -72,16 +74,26 @@ def check_whole_beat(study: Study, timing: Timing) -> None:
         )
 
 
+def _ring_radii_mm(contours: Contours, stack: Stack, phase: int) -> tuple[Array, Array]:
+    """The heights and the outer radii of a phase's whole rings, from apex to base."""
+    planes = stack.order[stack.ringed[phase, stack.order]]
+    return stack.height_mm[planes], contours.rings.radius_mm[phase, planes].max(axis=1)
+
+
+def widening(contours: Contours, stack: Stack, phase: int) -> float:
+    """The share by which the top ring is wider than the wall below it; negative if it narrows."""
+    heights_mm, radii_mm = _ring_radii_mm(contours, stack, phase)
+    below_mm = np.interp(heights_mm[-1] - WIDENING_SPAN_MM, heights_mm, radii_mm)
+    return float(radii_mm[-1] / below_mm - 1)
+
+
 def wholeness(contours: Contours, stack: Stack, pose: Pose, phase: int) -> float:
     """The ventricle's length in radii, less a penalty if it is still widening at the top.
 
     A whole ventricle is 2.3 radii long, and has begun to narrow again at its base.
     """
-    planes = stack.order[stack.ringed[phase, stack.order]]
-    radii_mm = contours.rings.radius_mm[phase, planes].max(axis=1)
-    heights_mm = stack.height_mm[planes]
-    widening = radii_mm[-1] / np.interp(heights_mm[-1] - 20, heights_mm, radii_mm) - 1
-    return 2 * pose.unit_mm[2] / radii_mm.max() - WIDENING_IN_RADII * max(widening, 0)
+    length = 2 * pose.unit_mm[2] / _ring_radii_mm(contours, stack, phase)[1].max()
+    return length - WIDENING_IN_RADII * max(widening(contours, stack, phase), 0)
 
 
 def check_whole_ventricle(contours: Contours, stack: Stack, pose: Pose, phase: int) -> None:
