@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from myofield import InputError, LabelMap, Labels, Phase, Study
+from myofield import InputError, LabelMap, Labels, Phase, Plane, Study
 from myofield.geometry.slices import Slice
 from myofield_training.slicing import heart_of, label_maps, planned_stack
 from tests import hearts
@@ -26,7 +26,7 @@ def without_top(view, count):
     ("phases", "cause"),
     [
         ([0, 0], "does not beat"),
-        ([0, 1], "does not beat"),
+        ([0, 1], "do not hold both end-diastole and end-systole"),
         (range(5), "only part of the beat"),
         (range(11, 20), "only part of the beat"),
         (range(2, 8), "only part of the beat"),
@@ -35,6 +35,14 @@ def without_top(view, count):
 def test_part_of_a_beat_gives_no_ejection_fraction(reconstructor, beat, phases, cause):
     with pytest.raises(InputError, match=cause):
         reconstructor.reconstruct(hearts.study_of([beat[phase] for phase in phases]))
+
+
+def test_ed_and_es_of_a_ventricle_that_barely_ejects_are_not_called_wrong(reconstructor):
+    ed, es = hearts.ed_and_es()
+    with pytest.raises(InputError, match=r"ejects too little .* Give the whole beat"):
+        reconstructor.reconstruct(
+            hearts.study_of(planned_stack(np.array([ed, ed + (es - ed) / 20])))
+        )
 
 
 def test_known_times_say_whether_ed_and_es_are_among_the_phases(reconstructor, beat):
@@ -80,6 +88,27 @@ def test_half_a_ventricle_is_not_taken_for_a_whole_one(reconstructor, stacks):
     cut = [LabelMap(view.labels[..., :5], view.voxel_to_patient) for view in stacks]
     with pytest.raises(InputError, match="basal slices are missing"):
         reconstructor.reconstruct(hearts.study_of(cut))
+
+
+@pytest.mark.parametrize("acquired", [False, True])
+def test_the_intervals_hold_a_base_that_may_be_missing(reconstructor, acquired):
+    stacks = planned_stack(hearts.descending())
+    clean = reconstructor.reconstruct(hearts.study_of(stacks))
+    end = np.flatnonzero(stacks[0].labels.any(axis=(0, 1)))[-2]
+    kept = np.arange(stacks[0].labels.shape[2]) < end
+    cut = hearts.study_of(
+        LabelMap(v.labels * kept if acquired else v.labels[..., kept], v.voxel_to_patient)
+        for v in stacks
+    )
+    report = reconstructor.reconstruct(cut).report
+    assert report.edv_ml < 0.85 * clean.report.edv_ml
+    for name, (low, high) in vars(report.intervals).items():
+        assert low < getattr(clean.report, name) < high
+    assert np.ptp(clean.report.intervals.edv_ml) < 0.15 * clean.report.edv_ml
+
+    top_mm = stacks[0].voxel_to_patient[:3] @ (0, 0, end - 0.5, 1)
+    stated = reconstructor.reconstruct(cut.stating(base_plane=Plane(top_mm, (0, 0, 1)))).report
+    assert stated.intervals.edv_ml[1] < 1.1 * stated.edv_ml
 
 
 def test_a_cavity_that_runs_into_the_atrium(reconstructor, stacks):

@@ -25,10 +25,16 @@ MOST_SPREAD = 0.2
 def _check_ejection(registration: Registration, fitted: Fit) -> None:
     few = registration.timing.observed.sum() <= FEW_PHASES
     ejected = abs(1 - fitted.volumes_ml[1] / fitted.volumes_ml[0])
-    if ejected < (LEAST_EJECTION_OF_FEW if few else LEAST_EJECTION):
+    if ejected < LEAST_EJECTION:
         raise FitError(
             f"the ventricle does not beat: its cavity changes by only {ejected:.0%}, so the phases "
             "do not hold both end-diastole and end-systole"
+        )
+    if few and ejected < LEAST_EJECTION_OF_FEW:
+        raise FitError(
+            f"the cavity changes by only {ejected:.0%}: either the phases do not hold both "
+            "end-diastole and end-systole, or the ventricle ejects too little for so few phases "
+            "to measure. Give the whole beat"
         )
 
 
