@@ -42,6 +42,7 @@ def main(bundle: BundleOption = None, images: bool = False) -> None:
                 "greatest thickness, mm": report.max_thickness_mm,
                 "from the labels', mm": abs(report.max_thickness_mm - drawn_mm),
                 "15 mm or more": report.max_thickness_mm >= HYPERTROPHY_MM,
+                "in the labels": drawn_mm >= HYPERTROPHY_MM,
                 "warned of the base": any("cover the base" in own for own in report.warnings),
                 "refused": 0,
             }
