@@ -1,14 +1,12 @@
 """The public data sets, in the folder that MYOFIELD_DATA names. See docs/benchmarks.md."""
 
 import csv
-import io
 import os
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import trimesh
-from PIL import Image as Picture
 from scipy import ndimage
 from scipy.io import loadmat
 from scipy.spatial import KDTree
@@ -18,6 +16,7 @@ from myofield.arrays import Array
 from myofield.geometry.raster import voxels_within
 from myofield.geometry.slices import plane_axes
 from myofield_training.remesh import find_opening
+from myofield_training.segmenter.sunnybrook import picture
 from myofield_training.slicing import Heart
 
 COHORT_GRID = np.diag([1.35, 1.35, 10, 1])
@@ -155,10 +154,6 @@ def rodero_ventricles() -> list[Heart]:
 def cohort_patients() -> list[str]:
     """The 35 Sunnybrook patients that have a cine as pictures."""
     return sorted(file.stem for file in folder("sunnybrook-cohort/cine").glob("*.zip"))
-
-
-def picture(archive: zipfile.ZipFile, name: str) -> Array:
-    return np.array(Picture.open(io.BytesIO(archive.read(name))).convert("L"))
 
 
 def cohort_stack(patient: str) -> Study:

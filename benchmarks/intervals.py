@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import typer
 
-from benchmarks import acdc, beat, data
+from benchmarks import beat, data
 from benchmarks.tables import BundleOption, Row, mean_row, print_table
 from benchmarks.whole_shapes import acquire
-from myofield import InputError, Phase, Reconstructor, Report, Study, read_study
+from myofield import InputError, Phase, Reconstructor, Report, Study
 from myofield.arrays import Array
 from myofield.bundle.crop_space import CAVITY
 from myofield.measure.volumes import DENSITY_G_PER_ML
@@ -71,15 +71,6 @@ def _without_base(case: Case, *, acquired: bool) -> Case:
     return Study(tuple(Phase((view,)) for view in cut)), truth
 
 
-def _from_images(patient: int, engine: Reconstructor) -> Row:
-    files = data.acdc_files(patient)
-    stacks = [phase.label_maps[0] for phase in read_study(*files).phases]
-    images = read_study(*(file.with_name(file.name.replace("_seg", "")) for file in files))
-    report = engine.reconstruct(images).report
-    edv, ef, mass = acdc.clinical_numbers(report, stacks)[1]
-    return coverage(report, [edv, edv * (1 - ef / 100), ef, mass])
-
-
 def score(engine: Reconstructor, cases: Iterable[Case]) -> Row:
     rows: list[Row] = []
     for study, truth in cases:
@@ -112,9 +103,6 @@ def main(bundle: BundleOption = None) -> None:
         ),
     }
     table = {name: score(engine, cases) for name, cases in sets.items()}
-    table["ACDC from images, against experts"] = mean_row(
-        [_from_images(p, engine) for p in acdc.HELD_OUT]
-    )
     print_table("Truth within the interval", table)
 
 

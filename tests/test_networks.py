@@ -1,12 +1,17 @@
 """The networks' guarantees, and the shipped weights."""
 
+import re
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from myofield.bundle.loading import GRAPHS, load_bundle
+from myofield.bundle import loading
+from myofield.bundle.loading import DEFAULT_BUNDLE, GRAPHS, load_bundle
 from myofield_export.export import FIELD_GRAPHS
 from myofield_export.reference import reference_outputs
 from myofield_export.segmenter import SegmentGraph
@@ -14,7 +19,7 @@ from myofield_training.checkpoint import DEFAULT_CHECKPOINT, load_checkpoint
 from myofield_training.config import SegmenterConfig, load_config, load_settings
 from myofield_training.moves import MOVES
 from myofield_training.networks import wall_fields
-from myofield_training.segmenter.training import load_segmenter
+from myofield_training.segmenter.training import load_segmenter, segmenter_folder
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +66,25 @@ def test_the_shipped_bundle_is_the_shipped_checkpoints(checkpoint, graph):
     assert checkpoint.config == load_config("default")
 
 
-def test_the_shipped_segmenter_is_the_shipped_checkpoints():
-    shipped = load_segmenter(DEFAULT_CHECKPOINT)
+@pytest.mark.parametrize(
+    ("name", "folder", "terms"),
+    [("default", DEFAULT_BUNDLE, "no commercial use"), ("free", Path("free"), "^Apache-2.0$")],
+)
+def test_a_shipped_segmenter_is_its_checkpoints(name, folder, terms):
+    shipped, bundle = load_segmenter(segmenter_folder(name)), load_bundle(folder)
     found = SegmentGraph(shipped.network).vectors(1)["shares"]
-    np.testing.assert_allclose(found, load_bundle().vectors["segment"]["shares"], atol=1e-4)
-    assert shipped.config == load_settings(SegmenterConfig, "segmenter")
-    assert "no commercial use" in shipped.training_data["terms"]
+    np.testing.assert_allclose(found, bundle.vectors["segment"]["shares"], atol=1e-4)
+    config = load_settings(SegmenterConfig, "segmenter")
+    assert shipped.config == config.model_copy(update={"steps": shipped.config.steps})
+    assert re.search(terms, bundle.terms["segmenter"])
+    assert ("ACDC" in shipped.training_data["description"]) == (name == "default")
+
+
+def test_the_free_bundle_needs_nothing_of_the_default_segmenter(tmp_path, monkeypatch):
+    stripped = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "default")
+    for name in ("segment.onnx", "vectors.npz", "manifest.json"):
+        (stripped / name).unlink()
+    networks = load_bundle().networks
+    monkeypatch.setattr(loading, "DEFAULT_BUNDLE", stripped)
+    bundle = load_bundle(Path("free"))
+    assert (set(bundle.terms.values()), bundle.networks) == ({"Apache-2.0"}, networks)

@@ -73,9 +73,11 @@ def test_real_hearts_beat_evenly(data, reconstructor, name):
     assert row["wall's step"] < beat.MOST_WALL_STEP
 
 
-def test_a_study_with_long_axes_among_its_series(data, reconstructor):
-    assert images.score_bivme(reconstructor)["mean distance, mm"] < 2
-    assert sum(series.used for series in read_study(data / "bivme/dicom").source.series) == 6
+def test_a_whole_exam_agrees_with_its_guide_points(data, reconstructor):
+    rows = images.score_bivme(reconstructor)
+    assert rows["DICOM"]["to the points, mm"] < 1.6
+    for name in ("EF, %", "longitudinal strain, %"):
+        assert rows["DICOM"][name] == pytest.approx(rows["guide points"][name], abs=4)
 
 
 @pytest.mark.parametrize("folder", ["sunnybrook/SCD0000301/dicom", "bivme/dicom"])

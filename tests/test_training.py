@@ -11,20 +11,15 @@ from benchmarks import metrics
 from myofield import Client, InputError, Reconstructor, read_study
 from myofield.backends.self_test import self_test
 from myofield.bench.phantom import images_of
-from myofield.bundle.crop_space import WALL
 from myofield.bundle.loading import load_bundle
 from myofield.demo import DEMO_CT
 from myofield.service.server import serving
-from myofield.write.formats import write_nifti
 from myofield_export.export import export_bundle
 from myofield_training import loop, networks
 from myofield_training.checkpoint import load_checkpoint
 from myofield_training.cohort import build_cohort, generated_subjects
 from myofield_training.config import Config, load_config
 from myofield_training.run import train
-from myofield_training.segmenter.augmentation import random_crops
-from myofield_training.segmenter.slices import read_slices
-from myofield_training.segmenter.training import load_segmenter
 from tests import hearts, scans
 from tests.stand_ins import TableBackend
 
@@ -105,27 +100,6 @@ def test_the_papers_networks_train_export_and_invert(cohort, tmp_path, monkeypat
     export_bundle(checkpoint, tmp_path / "bundle")
     bundle = load_bundle(tmp_path / "bundle")
     self_test(TableBackend(bundle), bundle)
-
-
-def test_a_segmenter_learns_from_a_folder_of_images(command, stacks, tmp_path):
-    subject = tmp_path / "data/one"
-    subject.mkdir(parents=True)
-    for name, stack, image in zip(("ed", "es"), stacks, images_of(stacks), strict=True):
-        before = (np.array(image.pixels.shape) - stack.labels.shape) // 2
-        labels = np.pad(stack.labels, [(n, 256) for n in before])[*map(slice, image.pixels.shape)]
-        write_nifti(subject / f"{name}.nii.gz", image.pixels, image.voxel_to_patient)
-        write_nifti(subject / f"{name}_seg.nii.gz", labels, image.voxel_to_patient)
-    settings = "seed=0 widths=[8,16] steps=150 batch=4 learning_rate=0.03 weight_decay=0"
-    (tmp_path / "c.toml").write_text(settings.replace(" ", "\n"))
-    options = "-o", tmp_path / "run", "--config", tmp_path / "c.toml", "--terms", "ours"
-    command("myofield-train", "segmenter", subject.parent, *options)
-
-    trained = load_segmenter(tmp_path / "run")
-    torch.manual_seed(999)
-    crops, shares = random_crops(read_slices([subject]), 32)
-    found, drawn = (a.argmax(dim=1).numpy() == WALL for a in (trained.network(crops), shares))
-    assert metrics.dice(found, drawn) > 0.6
-    assert trained.training_data["terms"] == "ours"
 
 
 def test_two_processes_train_one_model(command, tmp_path):

@@ -17,8 +17,8 @@ def export(
         Path | None, typer.Argument(help="A finished training run; else the shipped checkpoint.")
     ] = None,
     segmenter: Annotated[
-        Path | None, typer.Option(help="A finished segmenter run; else the shipped one.")
-    ] = None,
+        str, typer.Option(help="A finished segmenter run; or default or free, as shipped.")
+    ] = "default",
     no_segmenter: Annotated[
         bool, typer.Option("--no-segmenter", help="Leave it out, and its data's terms with it.")
     ] = False,
@@ -26,16 +26,22 @@ def export(
         Path | None, typer.Option(help="A finished CT run; else the shipped one.")
     ] = None,
     no_ct: Annotated[bool, typer.Option("--no-ct", help="Leave the CT networks out.")] = False,
+    share: Annotated[
+        bool,
+        typer.Option(
+            "--share", help="For a second bundle in the wheel: reuse the default's files."
+        ),
+    ] = False,
 ) -> None:
     """Export a checkpoint as a bundle of ONNX graphs, checked against torch and autograd."""
     from myofield_export.export import export_bundle
     from myofield_training.checkpoint import DEFAULT_CHECKPOINT, load_checkpoint
     from myofield_training.ct.training import load_ct
-    from myofield_training.segmenter.training import load_segmenter
+    from myofield_training.segmenter.training import load_segmenter, segmenter_folder
 
-    unet = None if no_segmenter else load_segmenter(segmenter or DEFAULT_CHECKPOINT)
+    unet = None if no_segmenter else load_segmenter(segmenter_folder(segmenter))
     pcunet = None if no_ct else load_ct(ct or DEFAULT_CHECKPOINT)
-    export_bundle(load_checkpoint(run or DEFAULT_CHECKPOINT), output, unet, pcunet)
+    export_bundle(load_checkpoint(run or DEFAULT_CHECKPOINT), output, unet, pcunet, share=share)
     typer.echo(f"Wrote {output}")
 
 

@@ -1,5 +1,6 @@
 """Write a checkpoint as a bundle."""
 
+import filecmp
 import hashlib
 import json
 from dataclasses import asdict
@@ -14,6 +15,7 @@ from myofield.backends.opening import open_backend
 from myofield.backends.program import Program
 from myofield.backends.self_test import TOLERANCE, check_outputs, relative_error
 from myofield.bundle.loading import (
+    DEFAULT_BUNDLE,
     FORMAT_VERSION,
     GRAPHS,
     IMAGE_GRAPHS,
@@ -97,13 +99,27 @@ def _is_accurate(model: onnx.ModelProto, graph: str, vectors: dict[str, Array]) 
     return max(errors) < TOLERANCE / 2
 
 
+def _drop_shared(folder: Path) -> list[str]:
+    """Delete the files that equal the default bundle's, and return their names."""
+    names = sorted(file.name for file in folder.iterdir())
+    same = filecmp.cmpfiles(folder, DEFAULT_BUNDLE, names, shallow=False)[0]
+    for name in same:
+        (folder / name).unlink()
+    return same
+
+
 def export_bundle(
     checkpoint: Checkpoint,
     folder: Path,
     segmenter: SegmenterCheckpoint | None = None,
     ct: CtCheckpoint | None = None,
+    *,
+    share: bool = False,
 ) -> None:
-    """Write the bundle, unless a graph disagrees with torch and autograd at any size checked."""
+    """Write the bundle, unless a graph disagrees with torch and autograd at any size checked.
+
+    With `share`, files that the default bundle also has are left out, and are read from there.
+    """
     graph_files = [f"{graph}{kind}.onnx" for graph in GRAPHS for kind in ("", ".half")]
     networks: dict[str, SegmentGraph | CtGraph] = {**ct_graphs(ct)} if ct else {}
     if segmenter:
@@ -141,6 +157,8 @@ def export_bundle(
                 p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(draft.iterdir())
             },
         }
+        if share:
+            manifest["shared_with_default"] = _drop_shared(draft)
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
         backend = open_backend(load_bundle(draft), "cpu")

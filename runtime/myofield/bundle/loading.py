@@ -16,6 +16,8 @@ from myofield.errors import BundleError
 FORMAT_VERSION = 1
 MANIFEST, PRIORS, VECTORS = "manifest.json", "priors.npz", "vectors.npz"
 DEFAULT_BUNDLE = Path(__file__).parents[1] / "default_bundle"
+FREE_BUNDLE = Path(__file__).parents[1] / "free_bundle"
+"""The default bundle with a segmenter that may be used commercially."""
 EARLIER_BUNDLES = {"84dfd96e2007d1c6": Path(__file__).parents[1] / "earlier_bundles" / "0.2.0"}
 """The shape and motion networks of earlier releases, by `Bundle.networks`. Models that were saved
 with them need them."""
@@ -95,7 +97,12 @@ class Bundle:
 
 
 def load_bundle(folder: Path = DEFAULT_BUNDLE) -> Bundle:
-    """Read a bundle, and refuse it if any file differs from its hash."""
+    """Read a bundle, and refuse it if any file differs from its hash.
+
+    The name `free` stands for the shipped bundle of that name, unless there is such a folder.
+    """
+    if folder == Path("free") and not folder.is_dir():
+        folder = FREE_BUNDLE
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
@@ -104,7 +111,8 @@ def load_bundle(folder: Path = DEFAULT_BUNDLE) -> Bundle:
         halved = [graph for graph in graphs if graph in manifest["half_precision"]]
         names = [f"{graph}.onnx" for graph in graphs] + [f"{graph}.half.onnx" for graph in halved]
         names += [PRIORS, VECTORS]
-        files = {name: (folder / name).read_bytes() for name in names}
+        homes = dict.fromkeys(manifest.get("shared_with_default", ()), DEFAULT_BUNDLE)
+        files = {name: (homes.get(name, folder) / name).read_bytes() for name in names}
         parts = {"shape and motion": manifest} | {k: manifest.get(k) for k in IMAGE_GRAPHS.values()}
         terms = {name: str(own["training_data"]["terms"]) for name, own in parts.items() if own}
         hashes = [manifest["sha256"][name] for name in names]

@@ -24,7 +24,7 @@ Also = Annotated[
     str, typer.Option(metavar=",".join(EXTRAS), help="Further outputs, a folder each.")
 ]
 VoxelMm = Annotated[float, typer.Option(help="The voxel size of the volumes that are written.")]
-Bundle = Annotated[Path | None, _engine_option("A bundle's folder, in place of the shipped one.")]
+Bundle = Annotated[Path | None, _engine_option("free, for commercial use; or a bundle's folder.")]
 Backend = Annotated[str, _engine_option(f"What runs the networks: auto, {', '.join(BACKENDS)}.")]
 Engines = Annotated[
     Path | None, _engine_option("The folder of TensorRT engines, in place of the user's cache.")

@@ -122,7 +122,8 @@ def _trace(view: View, axis: int, labels: Labels) -> tuple[Array, Array, Array, 
     points_mm, (slices, *pixels) = apply_affine(affine, voxels), voxels.astype(int).T
     weights = np.ones(len(kinds), "f") if view.weights is None else view.weights[*pixels]
     if valves := view.valves:
-        points_mm, kinds = np.vstack([points_mm, valves.points_mm]), np.append(kinds, valves.kinds)
+        points_mm = np.vstack([points_mm, valves.points_mm])
+        kinds = np.append(kinds, np.asarray(valves.kinds))
         slices, weights = (np.pad(a, (0, len(kinds) - len(a)), "mean") for a in (slices, weights))
     return points_mm, kinds, slices, weights
 

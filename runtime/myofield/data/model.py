@@ -1,6 +1,7 @@
 """A fitted heart: enough to mesh, track and measure it again, with no study and no fit."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from myofield.data.sources import LongAxisView
 from myofield.data.study import FARTHEST_MM, Plane, Subject
 from myofield.errors import InputError
 
+REACH = NormalDist().inv_cdf(0.95)
+"""In standard deviations of an `Uncertainty`, to either end of a 90 % interval."""
 LARGEST_CODE = 1e3
 """Fitted codes stay within about ten."""
 UNIT_RANGE_MM = (2, 200)

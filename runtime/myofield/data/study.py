@@ -64,7 +64,7 @@ def _grid_matrix(shape: tuple[int, ...], voxel_to_patient: Array, what: str) -> 
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """Short-axis MR with bright blood, as a stack or one slice, on any scale; or a CT scan."""
+    """Bright-blood MR on any scale, as a stack or one slice of any view; or a CT scan."""
 
     pixels: Array
     """(I, J, K)"""
@@ -159,7 +159,7 @@ class Phase:
     """One for each view."""
     points: PointSet | None = None
     images: tuple[Image, ...] = ()
-    """MR."""
+    """MR: the short-axis stack, and the long-axis views that show this moment."""
     ct: Image | None = None
     """A scan with contrast that holds the whole ventricle, in Hounsfield units."""
 

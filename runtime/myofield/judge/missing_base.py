@@ -4,13 +4,11 @@ A long ventricle that lacks two basal slices has the outline of a whole one of u
 cannot be refused. Its intervals must then hold both.
 """
 
-from statistics import NormalDist
-
 import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours import Contours
-from myofield.data.model import Uncertainty
+from myofield.data.model import REACH, Uncertainty
 from myofield.geometry.ed_space import ENDO, EPI
 from myofield.register import Registration
 from myofield.register.base import top_rings
@@ -24,8 +22,6 @@ ventricles, and most of them exceed the second once they lack two slices."""
 CORRELATION = np.array([[1, 0.85, 1], [0.85, 1, 0.85], [1, 0.85, 1]])
 """Of what the cavity at ED and at ES, and the wall at ED, lack. The base's descent is unseen too,
 and that leaves EF open."""
-REACH = NormalDist().inv_cdf(0.95)
-"""In standard deviations, to either end of a 90 % interval."""
 
 
 def _rim_is_seen(contours: Contours, registration: Registration) -> bool:

@@ -1,16 +1,11 @@
 """The 90 % intervals of the clinical numbers."""
 
-from statistics import NormalDist
-
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.data.model import Uncertainty
+from myofield.data.model import REACH, Uncertainty
 from myofield.data.reconstruction import Intervals
 from myofield.measure.volumes import DENSITY_G_PER_ML
-
-REACH = NormalDist().inv_cdf(0.95)
-"""In standard deviations, to either end of an interval."""
 
 
 def measure_intervals(

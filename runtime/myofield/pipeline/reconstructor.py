@@ -33,7 +33,7 @@ class Reconstructor:
     """Holds a bundle, open on a backend. Keep one for many studies; threads may share it.
 
     Args:
-        bundle: A bundle's folder, in place of the shipped one.
+        bundle: In place of the default one: `free`, which may be used commercially, or a folder.
         backend: `auto`, or one of `tensorrt`, `tensorrt-rtx`, `cuda`, `cupy` and `cpu`.
         engines: The folder of TensorRT's engines, in place of the user's cache.
 

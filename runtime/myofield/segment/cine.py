@@ -48,7 +48,7 @@ def _stack(phase: Phase) -> tuple[list[Slice], list[Slice]]:
     members = np.flatnonzero(parallel[parallel.sum(axis=1).argmax()])
     if len(members) < LEAST_SLICES:
         raise InputError(
-            f"the short-axis stack is missing: a phase has fewer than {LEAST_SLICES} parallel images"
+            f"the short-axis stack is missing: a phase has under {LEAST_SLICES} parallel images"
         )
     normal = normals[members[0]] * np.sign(normals[members[0]] @ (1, 1e-2, 1e-4))
     stack = sorted((slices[i] for i in members), key=lambda own: own.middle_mm @ normal)

@@ -110,7 +110,7 @@ def _chord_mm(outline: Outline, line_mm: Array) -> tuple[float, float]:
     labels = ndimage.map_coordinates(outline.map.labels[..., 0], pixels, order=0)
     if (labels == WALL).sum() < 4 or CAVITY not in labels:
         return np.nan, np.nan
-    return _LINE_MM[labels > 0].mean(), np.count_nonzero(labels == CAVITY)
+    return _LINE_MM[labels > 0].mean(), float(np.sum(labels == CAVITY))
 
 
 def _differences_mm(view: Outline, stack: tuple[Outline, ...]) -> Array:

@@ -22,7 +22,7 @@ Heart = tuple[Anatomy, Array, int]
 Kind = TypeVar("Kind", bound=Painter)
 
 
-def table(rows: Sequence[Array], device: torch.device) -> Tensor:
+def table(rows: Array, device: torch.device) -> Tensor:
     """Arrays of one shape as one float32 tensor."""
     return torch.tensor(np.array(rows), dtype=torch.float32, device=device)
 

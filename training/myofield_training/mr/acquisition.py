@@ -21,7 +21,7 @@ def _banding(points_mm: Tensor) -> Tensor:
 
 
 def acquired(signal: Tensor, points_mm: Tensor) -> Tensor:
-    """Magnitude images (B, X, Y), of a signed signal (B, X, Y, Z) through each slice's thickness."""
+    """Magnitude images (B, X, Y), of a signed signal (B, X, Y, Z) through each slice."""
     image = (signal * _banding(points_mm)).mean(dim=3, keepdim=True)
     down, across = (torch.fft.fftfreq(n, PIXEL_MM, device=image.device) for n in image.shape[1:3])
     frequency = torch.complex(*torch.meshgrid(down, across, indexing="ij"))[..., None]

@@ -25,7 +25,7 @@ the second times the ejected share: in systole they leave out a slice through th
 def _labels(structures: Structures, short_axis: Tensor, ejected: float) -> Tensor:
     """(B, X, Y), as experts draw: a basal short-axis slice is all ventricle, or not at all."""
     *shares, ring, lumen = (own.mean(dim=3) for own in structures)
-    labels = torch.stack([1 - sum(shares), *shares], dim=1).argmax(dim=1)
+    labels = torch.stack([1 - torch.stack(shares).sum(dim=0), *shares], dim=1).argmax(dim=1)
     wall = structures.wall.mean(dim=3)
     edge = ring * lumen
     cut = short_axis & ((edge * wall).sum((1, 2)) < 0.95 * (edge * ring).sum((1, 2)))
@@ -39,6 +39,20 @@ def _labels(structures: Structures, short_axis: Tensor, ejected: float) -> Tenso
     ventricle[(labels == CAVITY) & (lumen + ring < 0.5)] = BACKGROUND
     above = labels.masked_fill(labels == WALL, BACKGROUND).masked_fill(labels == CAVITY, ATRIUM)
     return torch.where(cut[:, None, None], torch.where(drawn, ventricle, above), labels)
+
+
+def scanned(
+    scenes: Scenes, plane: Tensor, thickness_mm: float, ejected: float
+) -> tuple[Tensor, Structures]:
+    """One image (1, SIDE, SIDE) of the first scene, on a plane (4, 3) as `planes` gives them."""
+    steps = (torch.arange(SIDE, device=plane.device) - (SIDE - 1) / 2) * PIXEL_MM
+    through = steps.new_tensor([-1, 0, 1]) * thickness_mm / 3
+    grid = torch.cartesian_prod(steps, steps, through).view(1, SIDE, SIDE, 3, 3)
+    points_mm = grid @ plane[:3] + plane[3]
+    edge_mm = between(points_mm[..., 0], 1.35, 2)
+    painter = scenes.painter(MrPainter, torch.zeros(1, dtype=torch.long), points_mm, edge_mm)
+    signal, structures = painter.chest(torch.full_like(edge_mm, ejected))
+    return acquired(signal, points_mm), structures
 
 
 def generated_slices(seed: int, index: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
@@ -55,18 +69,10 @@ def generated_slices(seed: int, index: int, device: torch.device) -> tuple[Tenso
     plans = [short_axis_plane] * (SHORT_AXIS + ELSEWHERE) + [long_axis_plane] * LONG_AXIS
     planes = table([plan(rng, scenes.chests[0], heart[1]) for plan in plans], device)
     planes[:ELSEWHERE, 3] += table(rng.normal(0, 80, (ELSEWHERE, 3)), device)
-    steps = (torch.arange(SIDE, device=device) - (SIDE - 1) / 2) * PIXEL_MM
-    grid = torch.cartesian_prod(steps, steps, steps.new_tensor([-1, 0, 1]) / 3).view(
-        SIDE, SIDE, 3, 3
-    )
     long_axis = torch.arange(len(plans), device=device) >= len(plans) - LONG_AXIS
     images, labels = [], []
     for plane, upright in zip(planes, long_axis[:, None], strict=True):  # each fits in the cache
-        scale = grid.new_tensor([1, 1, rng.uniform(*THICKNESS_MM)])
-        points_mm = ((grid * scale) @ plane[:3] + plane[3])[None]
-        edge_mm = between(points_mm[..., 0], 1.35, 2)
-        painter = scenes.painter(MrPainter, torch.zeros(1, dtype=torch.long), points_mm, edge_mm)
-        signal, structures = painter.chest(torch.full_like(edge_mm, ejected))
-        images.append(acquired(signal, points_mm))
+        image, structures = scanned(scenes, plane, rng.uniform(*THICKNESS_MM), ejected)
+        images.append(image)
         labels.append(_labels(structures, ~upright, ejected))
     return torch.cat(images), torch.cat(labels), long_axis

@@ -31,7 +31,7 @@ def _flattened(rng: np.random.Generator, wall_mm: Array) -> Array:
     return pressed
 
 
-def _as_in_long_axis(rng: np.random.Generator, anatomy: Anatomy, wall_mm: Array) -> Array:
+def as_in_long_axis(rng: np.random.Generator, anatomy: Anatomy, wall_mm: Array) -> Array:
     """The wall with what the short axis hides: it narrows to the valves and to a thin apex.
 
     Nor does it have the steps from slice to slice that contours have.
@@ -66,9 +66,9 @@ def random_heart(rng: np.random.Generator) -> tuple[Heart, float]:
     anatomy = oriented(rng, random_anatomy(rng))
     walls_mm = random_cycle(rng, anatomy, PHASES)
     volumes = np.abs(enclosed_volume(walls_mm[:, ENDO]))
-    phase = rng.choice([0, volumes.argmin(), rng.integers(PHASES)], p=[0.27, 0.5, 0.23])
+    phase = rng.choice(np.array([0, volumes.argmin(), rng.integers(PHASES)]), p=[0.27, 0.5, 0.23])
     ejected = float(np.clip(1 - volumes[phase] / volumes[0], 0, 1))
-    wall_mm, bulk = _as_in_long_axis(rng, anatomy, walls_mm[phase]), rng.uniform(0.65, 1.35)
+    wall_mm, bulk = as_in_long_axis(rng, anatomy, walls_mm[phase]), rng.uniform(0.65, 1.35)
     if ejected > 0.4 and rng.random() < CLOSED_SHARE:
         wall_mm, bulk = _closed_up(rng, anatomy, wall_mm, ejected), bulk * rng.uniform(0.5, 1)
     elif rng.random() < LARGE_RIGHT_SHARE:

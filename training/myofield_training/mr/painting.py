@@ -115,7 +115,7 @@ class MrPainter(Painter):
         return self.share(overlap(body, -atrial, valve))
 
     def left_ventricle(self, solid: Tensor, muscle: Tensor, ejected: Tensor) -> tuple[Tensor, ...]:
-        """Paint it with its atrium and aorta. Returns the shares of those three, and the cavity's."""
+        """Paint it, and return the shares of its wall and cavity, its atrium and the aorta."""
         organ, paint, between, blood = self.organ, self.paint, self.between, self.blood()
         mitral = _smooth_overlap(self.endo, organ("outflow side"), 2)
         neck = overlap(

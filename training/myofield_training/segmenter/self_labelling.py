@@ -35,7 +35,9 @@ LONG_AXIS_ODDS = 1.5
 
 
 @torch.no_grad()
-def _shares(network: Segmenter, images: Array, flips: Iterable[tuple[int, ...]] = ((),)) -> Array:
+def probabilities(
+    network: Segmenter, images: Array, flips: Iterable[tuple[int, ...]] = ((),)
+) -> Array:
     """Probabilities (N, classes, side, side), as the mean over the images' flips."""
 
     def flipped(crops: Tensor, axes: tuple[int, ...]) -> Tensor:
@@ -62,7 +64,7 @@ def find_upright(network: Segmenter, image: Array) -> Array | None:
 
     def tried(poses: list[Array]) -> list[tuple[Array, Section]]:
         crops = np.array([resampled(image, PIXEL_MM, pose, SIDE, order=1) for pose in poses])
-        pairs = zip(poses, map(find_section, _shares(network, crops)), strict=True)
+        pairs = zip(poses, map(find_section, probabilities(network, crops)), strict=True)
         return sorted(pairs, key=lambda pair: -_merit(pair[1]))
 
     def set_upright(pose: Array, section: Section) -> Array:
@@ -89,7 +91,7 @@ def _long_axis(network: Segmenter, cine: Array) -> list[Slices]:
     if (pose := find_upright(network, cine[0])) is None:
         return []
     images = np.array([resampled(own, PIXEL_MM, pose, KEPT_SIDE, order=3) for own in cine]).clip(0)
-    shares, margin = _shares(network, images, [(), (-1,)]), (KEPT_SIDE - SIDE) // 2
+    shares, margin = probabilities(network, images, [(), (-1,)]), (KEPT_SIDE - SIDE) // 2
     middles = shares[..., margin:-margin, margin:-margin]
     sound = np.array([find_section(own).is_sound for own in middles])
     if sound.mean() < 0.75:
@@ -104,10 +106,10 @@ def _short_axis(network: Segmenter, stack: Array) -> Slices:
     """Of a stack (slices, T, rows, columns), whose ventricle lies near the pictures' middle."""
     middle = np.array(stack.shape[2:]) / 2
     for _ in range(2):
-        rings = list(map(find_ring, _shares(network, centred(stack[:, 0], middle, SIDE))))
+        rings = list(map(find_ring, probabilities(network, centred(stack[:, 0], middle, SIDE))))
         middle += consensus(np.array([ring.offset_mm for ring in rings]), rings) / PIXEL_MM
     images = centred(stack.reshape(-1, *stack.shape[2:]), middle, KEPT_SIDE)
-    labels = _labels(_shares(network, images, [(), (-1,), (-2,)]))
+    labels = _labels(probabilities(network, images, [(), (-1,), (-2,)]))
     return slices_of(images, labels, pixel_mm=PIXEL_MM)
 
 
@@ -127,7 +129,7 @@ def completed(network: Segmenter, slices: Slices) -> Slices:
     """Wide short-axis slices, with the network's labels for the classes that experts left out."""
     margin = (slices.images.shape[1] - KEPT_SIDE) // 2
     middle = np.s_[:, margin:-margin, margin:-margin]
-    shares = _shares(network, slices.images[middle].numpy(), [(), (-1,)])
+    shares = probabilities(network, slices.images[middle].numpy(), [(), (-1,)])
     open_classes = ~slices.labelled.numpy()
     open_classes[:, BACKGROUND] = True
     shares = shares * open_classes[..., None, None] + 1e-6

@@ -62,9 +62,9 @@ def labelled_slices(folder: Path, *, held_out: bool) -> Slices:
 
 
 def cines(folder: Path, *, held_out: bool) -> Iterator[tuple[str, str, Array]]:
-    """Each unlabelled series: its patient, its name, and its pictures (slices, PHASES, rows, columns).
+    """Each unlabelled series: its patient, its name, and its pictures.
 
-    The short-axis stack is named `sax`.
+    Those are (slices, PHASES, rows, columns). The short-axis stack is named `sax`.
     """
     for file in sorted((folder / "cine").glob("*.zip")):
         if (file.stem in HELD_OUT) == held_out:

@@ -118,9 +118,10 @@ def train_segmenter(
 
 
 def segmenter_folder(name_or_path: str) -> Path:
-    """The folder of a shipped segmenter, `default` or `free`; or else the path itself."""
+    """The folder of this name if there is one; or else a shipped segmenter's, default or free."""
     shipped = {"default": DEFAULT_CHECKPOINT, "free": DEFAULT_CHECKPOINT / "free"}
-    return shipped.get(name_or_path, Path(name_or_path))
+    folder = Path(name_or_path)
+    return folder if folder.is_dir() else shipped.get(name_or_path, folder)
 
 
 def load_segmenter(folder: Path) -> SegmenterCheckpoint:
