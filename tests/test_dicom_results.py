@@ -30,7 +30,7 @@ def results(from_dicom, tmp_path_factory):
 
 
 def test_every_file_validates(results):
-    assert len(list(results.iterdir())) == 9
+    assert len(list(results.iterdir())) == 11
     assert not errors_in(results)
 
 
@@ -41,8 +41,24 @@ def test_the_report_holds_the_numbers_by_their_codes(results, from_dicom):
     ).content.get_image_measurement_groups()
     found = {own.name.value: own.value for own in group.get_measurements()}
     numbers = report.edv_ml, report.esv_ml, report.ef_percent, report.mass_g
-    expected = dict(zip(("18026-5", "18148-7", "70822001", "18087-7"), numbers, strict=True))
-    assert found == pytest.approx(expected, abs=0.051)
+    expected = dict(zip(("8821-1", "8823-7", "8811-2", "122447"), numbers, strict=True))
+    expected |= {"90096001": report.function.stroke_volume_ml, "122445": report.max_thickness_mm}
+    assert {code: found[code] for code in expected} == pytest.approx(expected, abs=0.051)
+
+
+def test_results_avoid_the_exams_series_numbers_and_index_by_its_body(
+    reconstructor, cine, tmp_path
+):
+    datasets = scans.copies(dicom_of(cine), SeriesNumber=9003, PatientSize=1.8, PatientWeight=80)
+    study = read_study(scans.saved(datasets, tmp_path / "in"))
+    write_reconstruction(result := reconstructor.reconstruct(study), tmp_path, study=study)
+    files = list((tmp_path / "dicom-results").iterdir())
+    assert {pydicom.dcmread(file).SeriesNumber for file in files} == set(range(9101, 9107))
+    content = highdicom.sr.srread(tmp_path / "dicom-results/measurements.dcm").content
+    found = content.get_image_measurement_groups()[0].get_measurements()
+    edv = {own.unit.value: own.value for own in found if own.name.value == "8821-1"}
+    assert edv == pytest.approx({"ml": result.report.edv_ml, "ml/m2": edv["ml"] / 2}, abs=0.1)
+    assert not errors_in(tmp_path / "dicom-results")
 
 
 def test_a_surface_is_the_mesh(results, from_dicom):
@@ -166,4 +182,4 @@ def test_dicom_in_and_out_as_bytes_over_grpc(address, from_dicom):
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert read(response).report == expected.report
     kinds = [pydicom.dcmread(io.BytesIO(own.content)).Modality for own in response.dicom_results]
-    assert kinds == ["SEG"] * 8 + ["SR"]
+    assert kinds == ["SEG"] * 8 + ["SR", "OT", "DOC", "OT", "OT"]

@@ -270,7 +270,7 @@ def test_logs_are_json_with_ids_and_nothing_of_the_patient_and_sigterm_drains(fr
         events = stub.ReconstructStream(iter([pb.ReconstructStreamRequest(part=part)]))
         assert next(events).stage == "segment"
         process.send_signal(signal.SIGTERM)
-        assert list(events)[-1].dicom_result.name == "measurements.dcm"
+        assert list(events)[-1].dicom_result.name == "overlay_001.dcm"
         log = process.communicate()[1]
     assert process.returncode == 0
     lines = [json.loads(line) for line in log.splitlines()]

@@ -5,7 +5,7 @@ import logging
 import signal
 import threading
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,8 +13,12 @@ import myofield
 from myofield.backends import BACKENDS
 from myofield.cli import options
 from myofield.errors import BackendError, InputError
-from myofield.service.limits import MOST_WAITING
+from myofield.service.limits import MOST_WAITING, QUIET_S
 from myofield.system.folders import check_replaceable
+
+
+def _scanner_option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="Scanner")
 
 
 def serve(
@@ -31,6 +35,21 @@ def serve(
     queue: Annotated[
         int, typer.Option(min=0, max=1024, help="How many calls may wait.")
     ] = MOST_WAITING,
+    mrd: Annotated[str | None, _scanner_option("HOST:PORT", "Take MRD images too.")] = None,
+    dicom: Annotated[str | None, _scanner_option("HOST:PORT", "Take C-STORE too.")] = None,
+    send_to: Annotated[
+        str | None, _scanner_option("AET@HOST:PORT", "Where the DICOM node's results go.")
+    ] = None,
+    send_tls: Annotated[
+        bool, typer.Option("--send-tls", help="Send them over TLS.", rich_help_panel="Scanner")
+    ] = False,
+    callers: Annotated[str, _scanner_option("AET,...", "Accept only these callers.")] = "",
+    spool: Annotated[
+        Path, _scanner_option("DIR", "Holds exams until their results are delivered.")
+    ] = Path("~/.myofield/spool"),
+    quiet_s: Annotated[
+        float, _scanner_option("SECONDS", "An exam is complete after this long with no image.")
+    ] = QUIET_S,
     tls_ca: options.TlsCa = None,
     tls_cert: options.TlsCert = None,
     tls_key: options.TlsKey = None,
@@ -41,8 +60,21 @@ def serve(
     """Serve myofield.v1.ReconstructionService until interrupted. With --tls-ca, TLS is mutual."""
     from myofield.service import process
     from myofield.service.records import JsonLines
-    from myofield.service.server import serving
+    from myofield.service.server import Door, serving
 
+    tls, doors = options.tls_settings(tls_cert, tls_key, tls_ca), list[Door]()
+    if bool(dicom) != bool(send_to):
+        raise InputError("--dicom and --send-to go together")
+    if mrd:
+        from myofield.service.mrd import MrdDoor
+
+        doors.append(MrdDoor(mrd))
+    if dicom and send_to:
+        from myofield.service.dicom import Destination, DicomDoor
+
+        destination = Destination.parse(send_to, (tls or myofield.Tls()) if send_tls else None)
+        allowed = tuple(filter(None, map(str.strip, callers.split(","))))
+        doors.append(DicomDoor(dicom, destination, spool.expanduser(), allowed, tls, quiet_s))
     process.limit_heap_growth()
     (handler := logging.StreamHandler()).setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler])
@@ -52,12 +84,19 @@ def serve(
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    tls = options.tls_settings(tls_cert, tls_key, tls_ca)
     with serving(
-        engine, listen, allow_remote=allow_remote, tls=tls, metrics=metrics, queue=queue
+        engine,
+        listen,
+        allow_remote=allow_remote,
+        tls=tls,
+        metrics=metrics,
+        queue=queue,
+        doors=doors,
     ) as address:
         process.shorten_thread_pauses()
         typer.echo(f"Listening on {address} with the {engine.backend.name} backend")
+        for door in doors:
+            typer.echo(f"Listening on {door.address} for {door.name}")
         while not stop.wait(0.1):  # Windows delivers no signal to an endless wait
             pass
 

@@ -35,6 +35,25 @@ def mesh_outline(vertices_mm: Array, faces: Array, affine: Array) -> Array:
     return _cut(vertices[faces[above % 3 > 0]], 0)
 
 
+def polylines(segments: Array) -> list[Array]:
+    """Chain the segments (N, 2, 2) of a mesh's cut into lines (M, 2), the longest first."""
+    points, ends = np.unique(segments.reshape(-1, 2) @ [1, 1j], return_inverse=True)
+    neighbours: list[list[int]] = [[] for _ in points]
+    for a, b in ends.reshape(-1, 2).tolist():
+        neighbours[a].append(b)
+        neighbours[b].append(a)
+    lines = []
+    # Open lines first, so that each is walked from one of its ends.
+    for start in sorted(range(len(points)), key=lambda point: len(neighbours[point]) % 2 == 0):
+        line = [start]
+        while neighbours[line[-1]]:
+            line.append(neighbours[line[-1]].pop())
+            neighbours[line[-1]].remove(line[-2])
+        if len(line) > 1:
+            lines.append(np.column_stack([points[line].real, points[line].imag]))
+    return sorted(lines, key=len, reverse=True)
+
+
 def voxels_within(
     vertices_mm: Array,
     faces: Array,

@@ -1,15 +1,14 @@
 """The life of one call: admitted, uploaded, queued, run or cancelled, and recorded."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
 
-from myofield.errors import InputError
 from myofield.pipeline.reconstructor import Reconstructor
 from myofield.service.admission import Admission, Place, RefusedError
 from myofield.service.limits import WORKERS
@@ -18,18 +17,31 @@ from myofield.service.records import REQUEST_ID, Call, Records, request_id
 from myofield.system.cancellation import Cancellation, Cancelled
 from myofield.wire.messages import parsed
 
-LONGEST_STATUS = 1000
-"""Characters. gRPC drops a status of several thousand bytes."""
 STALLED = "the client took too long over its next message, and lost its place in the queue"
+
+Result = TypeVar("Result")
 
 
 class Calls:
-    """Makes the gRPC handlers, which share one queue and one set of workers."""
+    """The queue and the workers that all protocols share, and the gRPC handlers."""
 
     def __init__(self, engine: Reconstructor, admission: Admission, records: Records) -> None:
-        self._engine, self._admission, self._records = engine, admission, records
+        self._engine, self.admission, self.records = engine, admission, records
         self.workers = ThreadPoolExecutor(WORKERS)
         self.readers = ThreadPoolExecutor(admission.most_calls)
+
+    def submit(
+        self, call: Call, cancellation: Cancellation, work: Callable[[Reconstructor], Result]
+    ) -> Future[Result]:
+        """Queue the work of a call that holds a place."""
+        queued = time.perf_counter()
+
+        def run() -> Result:
+            call.queue_seconds = time.perf_counter() - queued
+            with cancellation.watched():
+                return work(self._engine)
+
+        return self.workers.submit(run)
 
     def handler(self, name: str) -> grpc.RpcMethodHandler:
         """The handler of a method that waits in the queue.
@@ -50,7 +62,7 @@ class Calls:
 
         def answer(_: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
             try:
-                self._admission.check_open()
+                self.admission.check_open()
             except RefusedError as error:
                 context.abort(error.code, str(error))
             return response
@@ -67,7 +79,7 @@ class Calls:
         if not context.add_callback(cancellation.cancel):
             cancellation.cancel()
         try:
-            with self._admission.place() as place:
+            with self.admission.place() as place:
                 with cancellation.watched():
                     job = method.receive(
                         parsed(method.request, content) for content in self._upload(requests, place)
@@ -82,17 +94,12 @@ class Calls:
         except (Cancelled, grpc.RpcError):
             if context.time_remaining() == 0:
                 call.code = grpc.StatusCode.DEADLINE_EXCEEDED
-        except RefusedError as error:
-            call.code, message = error.code, str(error)
-        except InputError as error:
-            call.code, message = grpc.StatusCode.INVALID_ARGUMENT, str(error)[:LONGEST_STATUS]
         except Exception as error:
-            call.code, call.fault = grpc.StatusCode.INTERNAL, error
-            message = f"the server failed; its log says where, under {call.request_id}"
+            message = call.failed(error)
         finally:
             if place and place.stalled and call.code == grpc.StatusCode.CANCELLED:
                 call.code, message = grpc.StatusCode.DEADLINE_EXCEEDED, STALLED
-            self._records.ended(call)
+            self.records.ended(call)
         context.set_code(call.code)
         context.set_details(message)
 
@@ -110,23 +117,18 @@ class Calls:
                 raise Cancelled
             if (content := read.result()) is None:
                 return
-            self._admission.hold(place, len(content))
+            self.admission.hold(place, len(content))
             place.credit(len(content))
             yield content
 
     def _run(self, job: Job, call: Call, cancellation: Cancellation) -> Any:
         """Run a job on a worker, and yield its responses. The worker never waits for the client."""
         responses: SimpleQueue[bytes | None] = SimpleQueue()
-        queued = time.perf_counter()
 
-        def work() -> None:
-            call.queue_seconds = time.perf_counter() - queued
-            with cancellation.watched():
-                call.stage_seconds = job(
-                    self._engine, lambda response: responses.put(response.SerializeToString())
-                )
+        def work(engine: Reconstructor) -> None:
+            call.stage_seconds = job(engine, lambda own: responses.put(own.SerializeToString()))
 
-        future = self.workers.submit(work)
+        future = self.submit(call, cancellation, work)
         future.add_done_callback(lambda _: responses.put(None))
         try:
             with cancellation.interrupting(future.cancel):

@@ -22,3 +22,9 @@ PING_INTERVAL_MS = 10_000
 """How often a client pings a silent server. gRPC's other implementations allow no less."""
 PING_TIMEOUT_MS = 10_000
 """Until the server is taken for frozen. gRPC's own threads answer, however busy Python is."""
+
+QUIET_S = 30.0
+"""With no image for this long, an exam that came by C-STORE is complete. A patient rests for 10 to
+20 s between two breath-holds."""
+MOST_MRD_MESSAGE_BYTES = 2**26
+"""A 3D image of 256 voxels a side, in single precision."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from myofield.arrays import Array
 from myofield.data import limits
 from myofield.data.reconstruction import Reconstruction
+from myofield.data.study import Study
 from myofield.errors import InputError
 from myofield.motion.tracking import MOST_TRACKED
 from myofield.pipeline.progress import Observer
@@ -40,18 +41,18 @@ def _single_request(requests: Iterator[Any]) -> Any:
 
 def _reconstruct(
     upload: Upload, engine: Reconstructor, observer: Observer | None = None
-) -> Reconstruction:
-    return engine.reconstruct(
-        upload.study(), phases=read_field(upload.settings, "phases"), observer=observer
-    )
+) -> tuple[Reconstruction, Iterator[pb.DicomFile]]:
+    """The result; and its DICOM objects, if the study came as DICOM and the caller wants them."""
+    study, phases = upload.study(), read_field(upload.settings, "phases")
+    result = engine.reconstruct(study, phases=phases, observer=observer)
+    return result, iter(()) if upload.settings.omit_dicom_results else _dicom_files(result, study)
 
 
-def _dicom_files(result: Reconstruction, upload: Upload) -> Iterator[pb.DicomFile]:
-    """The result as DICOM objects, if the study came as DICOM and the caller wants them."""
-    if result.source and not upload.settings.omit_dicom_results:
+def _dicom_files(result: Reconstruction, study: Study) -> Iterator[pb.DicomFile]:
+    if result.source:
         from myofield.write.dicom import dicom_results  # highdicom is slow to import
 
-        for name, content in dicom_results(result, result.source):
+        for name, content in dicom_results(result, result.source, study):
             checkpoint()
             yield pb.DicomFile(name=name, content=content)
 
@@ -61,9 +62,9 @@ def reconstruct(requests: Iterator[pb.ReconstructRequest]) -> Job:
     (upload := Upload()).add(_single_request(requests))
 
     def job(engine: Reconstructor, send: Send) -> dict[str, float]:
-        result = _reconstruct(upload, engine)
+        result, files = _reconstruct(upload, engine)
         response = fill_fields(pb.ReconstructResponse(), vars(result))
-        response.dicom_results.extend(_dicom_files(result, upload))
+        response.dicom_results.extend(files)
         send(response)
         return result.stage_seconds
 
@@ -96,11 +97,11 @@ def reconstruct_stream(requests: Iterator[pb.ReconstructStreamRequest]) -> Job:
         upload.add(request.part)
 
     def job(engine: Reconstructor, send: Send) -> dict[str, float]:
-        result = _reconstruct(upload, engine, streamer := _Streamer(send))
+        result, files = _reconstruct(upload, engine, streamer := _Streamer(send))
         streamer.event(
             "part", vars(result) | dict.fromkeys(("vertices_mm", "faces", "face_surfaces"))
         )
-        for file in _dicom_files(result, upload):
+        for file in files:
             send(pb.ReconstructStreamResponse(dicom_result=file))
         return result.stage_seconds
 

@@ -11,9 +11,12 @@ from datetime import UTC, datetime
 import grpc
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from myofield.service.admission import Admission
+from myofield.errors import InputError
+from myofield.service.admission import Admission, RefusedError
 
 REQUEST_ID = "x-request-id"
+LONGEST_STATUS = 1000
+"""Characters. gRPC drops a status of several thousand bytes."""
 BUCKETS_S = (0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.6, 1, 2, 4, 10, 30, 100)
 
 logger = logging.getLogger("myofield.service")
@@ -32,13 +35,22 @@ class Call:
     """What is recorded of one call."""
 
     method: str
-    request_id: str
+    request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     arrived: float = field(default_factory=time.perf_counter)
     code: grpc.StatusCode = grpc.StatusCode.CANCELLED
     """A call that gRPC abandons sets no code, so this is the default."""
     queue_seconds: float | None = None
     stage_seconds: dict[str, float] = field(default_factory=dict)
     fault: BaseException | None = None
+
+    def failed(self, error: Exception) -> str:
+        """Take the status that goes with an error, and return what the caller may be told."""
+        if isinstance(error, RefusedError | InputError):
+            invalid = grpc.StatusCode.INVALID_ARGUMENT
+            self.code = error.code if isinstance(error, RefusedError) else invalid
+            return str(error)[:LONGEST_STATUS]
+        self.code, self.fault = grpc.StatusCode.INTERNAL, error
+        return f"the server failed; its log says where, under {self.request_id}"
 
 
 class Records:

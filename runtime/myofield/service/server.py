@@ -1,12 +1,12 @@
 """The gRPC server: where it listens, and how it starts and stops."""
 
-import ipaddress
 import logging
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from importlib import import_module
+from typing import Protocol
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
@@ -17,6 +17,7 @@ from myofield.demo import DEMO_STUDY
 from myofield.errors import InputError, ServerError
 from myofield.pipeline.reconstructor import Reconstructor
 from myofield.read import read_study
+from myofield.service.addresses import host_and_port
 from myofield.service.admission import Admission
 from myofield.service.calls import Calls
 from myofield.service.client import SERVICE
@@ -53,18 +54,15 @@ SLOW_IMPORTS = ("segment.ct", "read.dicom", "write.dicom")
 logger = logging.getLogger(__name__)
 
 
-def _host_and_port(address: str, *, may_be_remote: bool, risk: str) -> tuple[str, int]:
-    """Split HOST:PORT. A host beyond loopback is refused for its `risk`, unless allowed."""
-    host, _, port = address.rpartition(":")
-    if not host or not port.isdecimal() or int(port) > 65535:
-        raise ServerError(f"'{address}' is not HOST:PORT")
-    try:
-        is_loopback = host == "localhost" or ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        is_loopback = False
-    if not (is_loopback or may_be_remote):
-        raise ServerError(f"{host} is not loopback, and {risk}: add --allow-remote to accept that")
-    return host, int(port)
+class Door(Protocol):
+    """A protocol beside gRPC."""
+
+    name: str
+    address: str
+    """HOST:PORT, with any port 0 filled in once it is open."""
+
+    def opened(self, calls: Calls, *, allow_remote: bool) -> AbstractContextManager[None]:
+        """Listen until the block ends, or raise `ServerError`."""
 
 
 def _is_answered(path: str) -> bool:
@@ -82,7 +80,7 @@ def _bind(server: grpc.Server, listen: str, tls: Tls | None, allow_remote: bool)
             raise ServerError(in_use)
     else:
         risk = "without TLS studies would travel unencrypted"
-        host, _ = _host_and_port(listen, may_be_remote=allow_remote or bool(tls), risk=risk)
+        host, _ = host_and_port(listen, may_be_remote=allow_remote or bool(tls), risk=risk)
     try:
         port = (
             server.add_secure_port(listen, tls.for_server())
@@ -97,7 +95,7 @@ def _bind(server: grpc.Server, listen: str, tls: Tls | None, allow_remote: bool)
 
 
 def _serve_metrics(stack: ExitStack, address: str, records: Records, allow_remote: bool) -> None:
-    host, port = _host_and_port(address, may_be_remote=allow_remote, risk="metrics have no TLS")
+    host, port = host_and_port(address, may_be_remote=allow_remote, risk="metrics have no TLS")
     try:
         server, _ = start_http_server(port, host.strip("[]"), records.registry)
     except OSError as error:
@@ -126,6 +124,7 @@ def serving(
     metrics: str | None = None,
     queue: int = MOST_WAITING,
     warm_up: bool = True,
+    doors: Sequence[Door] = (),
 ) -> Iterator[str]:
     """Serve until the block ends, then finish the calls in hand.
 
@@ -137,6 +136,7 @@ def serving(
         metrics: A HOST:PORT for Prometheus.
         queue: How many calls may wait while two run.
         warm_up: Run a study before health says SERVING.
+        doors: Further protocols, which share the queue.
 
     Yields:
         The address that was bound.
@@ -172,6 +172,8 @@ def serving(
         stack.callback(calls.readers.shutdown)
         stack.enter_context(admission.ending_stalled_calls())
         stack.callback(lambda: server.stop(FLUSH_S).wait())
+        for door in doors:
+            stack.enter_context(door.opened(calls, allow_remote=allow_remote))
         stack.callback(admission.drain, DRAIN_S)
         stack.callback(announce, health_pb2.HealthCheckResponse.NOT_SERVING)
         if warm_up:

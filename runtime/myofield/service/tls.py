@@ -1,5 +1,6 @@
 """Certificates and keys, as PEM files."""
 
+import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +41,20 @@ class Tls:
         if not (certificate and key) or authority == b"":
             raise ServerError("a server's TLS needs a certificate and a key, and no empty file")
         return grpc.ssl_server_credentials([(key, certificate)], authority, authority is not None)
+
+    def context(self, *, server: bool) -> ssl.SSLContext:
+        """Read the files for a protocol that uses Python's own TLS."""
+        self.for_server() if server else self.for_client()  # the same checks
+        purpose = ssl.Purpose.CLIENT_AUTH if server else ssl.Purpose.SERVER_AUTH
+        try:
+            context = ssl.create_default_context(purpose, cafile=self.authority)
+            if self.certificate:
+                context.load_cert_chain(self.certificate, self.key)
+        except ssl.SSLError as error:
+            raise ServerError("a TLS certificate or key is not valid") from error
+        if self.authority:
+            context.verify_mode = ssl.CERT_REQUIRED
+        return context
 
     def for_client(self) -> grpc.ChannelCredentials:
         """Read the files as a client's credentials."""

@@ -1,12 +1,19 @@
 """A reconstruction as voxels: labels on any grid, and signed distances on an even one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from myofield.arrays import Array
 from myofield.bundle.crop_space import CAVITY, WALL
+from myofield.data.model import SliceShift
 from myofield.data.reconstruction import Reconstruction
+from myofield.data.sources import Frame
+from myofield.geometry.affine import apply_affine
 from myofield.geometry.ed_space import BASE, ENDO
 from myofield.geometry.raster import voxels_within
+from myofield.geometry.slices import shift_at, slice_normal
+from myofield.system.cancellation import checkpoint
 
 
 class Labeller:
@@ -66,3 +73,10 @@ def signed_distances(
     beside = np.sqrt((np.vecdot(offsets, offsets) - across**2).clip(0))
     distances = np.hypot(across, (beside - voxel_mm).clip(0)).astype(np.float32)
     return np.where(voxels_within(vertices_mm, faces, affine, shape), -distances, distances)
+
+
+def frame_shift_mm(frame: Frame, shifts: Sequence[SliceShift]) -> Array:
+    """(3,): the breath-hold shift of a frame's slice; zero if that was not fitted."""
+    checkpoint()
+    middle_mm = apply_affine(frame.voxel_to_patient, [*np.divide(frame.shape, 2), 0])
+    return shift_at(middle_mm, slice_normal(frame.voxel_to_patient), shifts)

@@ -38,6 +38,9 @@ FILE_PATTERNS = {
         f"{DICOM_RESULTS}/segmentation_{_PHASE}_[0-9]*.dcm",
         f"{DICOM_RESULTS}/surface_{_PHASE}.dcm",
         f"{DICOM_RESULTS}/measurements.dcm",
+        f"{DICOM_RESULTS}/report.dcm",
+        f"{DICOM_RESULTS}/report_pdf.dcm",
+        f"{DICOM_RESULTS}/overlay_{_PHASE}.dcm",
     ],
     "stl": [f"stl/phase_{_PHASE}.stl"],
     "labels": [f"labels/phase_{_PHASE}.nii.gz"],
@@ -112,7 +115,11 @@ def check_output_folder(
 
 
 def _write_subfolders(
-    result: Reconstruction, draft: Path, extras: Collection[str], voxel_mm: float
+    result: Reconstruction,
+    study: Study | None,
+    draft: Path,
+    extras: Collection[str],
+    voxel_mm: float,
 ) -> None:
     def path(folder: str, name: str) -> Path:
         (draft / folder).mkdir(exist_ok=True)
@@ -149,7 +156,7 @@ def _write_subfolders(
     if result.source:
         from myofield.write.dicom import dicom_results
 
-        for name, content in dicom_results(result, result.source):
+        for name, content in dicom_results(result, result.source, study):
             path(DICOM_RESULTS, name).write_bytes(content)
 
 
@@ -169,7 +176,7 @@ def write_reconstruction(
     Args:
         reconstruction: From a `Reconstructor` or a `Client`.
         folder: Created if it does not exist.
-        study: If given, `report.html` shows the mesh on its images.
+        study: If given, `report.html` and the DICOM results show the mesh on its images.
         extras: Further outputs: any of "stl", "labels", "sdf" and "vtk".
         voxel_mm: The voxel size of "labels" and "sdf", from 0.4 to 5.
         inputs: The paths that the study was read from. Earlier output among them is kept.
@@ -190,7 +197,7 @@ def write_reconstruction(
         has_dicom=bool(reconstruction.source),
     )
     with replacing_folder(Path(folder), output) as draft:
-        _write_subfolders(reconstruction, draft, extras, voxel_mm)
+        _write_subfolders(reconstruction, study, draft, extras, voxel_mm)
         save_model(reconstruction.model, draft / MODEL_FILE)
         write_page(reconstruction, study, draft / PAGE)
         report = {

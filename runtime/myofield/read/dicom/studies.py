@@ -52,7 +52,8 @@ class _Beat:
     segmentations: Sequence[Dataset] = ()
 
 
-def _is_earlier_result(dataset: Dataset) -> bool:
+def is_earlier_result(dataset: Dataset) -> bool:
+    """Whether myofield wrote this instance."""
     in_results = Path(name_of(dataset)).parent.name == DICOM_RESULTS
     made_here = in_results or dataset.get("Manufacturer") == "myofield"
     return made_here and dataset.get("Modality") not in MODALITIES
@@ -166,7 +167,7 @@ def _fates(datasets: list[Dataset], frames: list[Frame], beat: _Beat, left: Reas
     fates += [(dataset, "") for dataset in beat.segmentations]
     known = {id(dataset) for dataset, _ in fates}
     for dataset in (dataset for dataset in datasets if id(dataset) not in known):
-        if _is_earlier_result(dataset):
+        if is_earlier_result(dataset):
             fates.append((dataset, "an earlier result of myofield"))
         elif dataset.get("Modality") in MODALITIES:
             fates.append((dataset, "no position, orientation or pixel spacing"))
@@ -176,7 +177,7 @@ def _fates(datasets: list[Dataset], frames: list[Frame], beat: _Beat, left: Reas
 
 
 def _study(datasets: list[Dataset], use_results: bool) -> Study:
-    given = [dataset for dataset in datasets if use_results or not _is_earlier_result(dataset)]
+    given = [dataset for dataset in datasets if use_results or not is_earlier_result(dataset)]
     check_one_study(given)
     frames = [f for d in given if d.get("Modality") in MODALITIES for f in frames_of(d)]
     loops, left = find_loops(_of_modality(frames, "MR"))
@@ -211,6 +212,10 @@ def read_dicom(items: Sequence[Path | bytes], *, use_results: bool = False) -> S
     CT or segmentation.
     """
     with silenced():
-        datasets = read_instances(items)
-        with reading("the study"):
-            return _study(datasets, use_results)
+        return read_datasets(read_instances(items), use_results=use_results)
+
+
+def read_datasets(datasets: list[Dataset], *, use_results: bool = False) -> Study:
+    """As `read_dicom`, for instances that are already in memory."""
+    with silenced(), reading("the study"):
+        return _study(datasets, use_results)

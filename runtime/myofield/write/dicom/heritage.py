@@ -1,8 +1,9 @@
 """What every result takes from its source study, and says of its maker."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from importlib.metadata import version
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 from highdicom import AlgorithmIdentificationSequence
 from highdicom.seg import SegmentDescription
@@ -32,6 +33,17 @@ EQUIPMENT: dict[str, Any] = {
     "software_versions": version("myofield"),
     "device_serial_number": "none",
 }
+
+
+class NewSeries(NamedTuple):
+    uid: str
+    number: int
+
+
+def new_series(taken: Collection[int | None]) -> Iterator[NewSeries]:
+    """Series for results, whose numbers follow one another and avoid those that are `taken`."""
+    first = next(n for n in count(9001, 100) if not any(n + i in taken for i in range(10)))
+    return (NewSeries(new_uid(), number) for number in count(first))
 
 
 def item(**attributes: Any) -> Dataset:

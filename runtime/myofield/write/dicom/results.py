@@ -7,12 +7,17 @@ from pydicom import Dataset
 
 from myofield.data.reconstruction import Reconstruction
 from myofield.data.sources import DicomSource
+from myofield.data.study import Study
 from myofield.read.dicom import silenced
+from myofield.read.dicom.instances import series_number
 from myofield.write.dicom import heritage
 from myofield.write.dicom.measurements import structured_report
+from myofield.write.dicom.pictures import capture, document
 from myofield.write.dicom.segmentation import crossing, same_grids, segmentation
 from myofield.write.dicom.surface import surface_segmentation
 from myofield.write.labelling import Labeller
+from myofield.write.page.overlays import overlays
+from myofield.write.summary import montage, summary_picture, text_picture
 
 
 def _encoded(dataset: Dataset) -> bytes:
@@ -21,9 +26,14 @@ def _encoded(dataset: Dataset) -> bytes:
     return stream.getvalue()
 
 
-def dicom_results(result: Reconstruction, source: DicomSource) -> Iterator[tuple[str, bytes]]:
-    """Yield each object's file name and content. A phase with images gets a Segmentation."""
-    made = _objects(result, source)
+def dicom_results(
+    result: Reconstruction, source: DicomSource, study: Study | None = None
+) -> Iterator[tuple[str, bytes]]:
+    """Yield each object's file name and content.
+
+    A phase with images gets a Segmentation. With the `study`, its images are shown with outlines.
+    """
+    made = _objects(result, source, study)
     while True:
         with silenced():  # the libraries' complaints quote the patient's name
             file = next(made, None)
@@ -32,9 +42,38 @@ def dicom_results(result: Reconstruction, source: DicomSource) -> Iterator[tuple
         yield file
 
 
-def _objects(result: Reconstruction, source: DicomSource) -> Iterator[tuple[str, bytes]]:
+def refusal_notice(instance: Dataset, reason: str) -> bytes:
+    """A Secondary Capture for the study of this instance, which says why it has no results."""
+    with silenced():
+        series = next(heritage.new_series({series_number(instance)}))
+        picture = text_picture("No result from myofield", [], [reason[:1].upper() + reason[1:]])
+        return _encoded(capture(picture, "no result", heritage.study_header(instance), series))
+
+
+def _pictures(
+    result: Reconstruction,
+    study: Study | None,
+    header: Dataset,
+    series: Iterator[heritage.NewSeries],
+) -> Iterator[tuple[str, Dataset]]:
+    """What a viewer can show that knows neither Segmentations nor structured reports."""
+    summary = summary_picture(result.report)
+    yield "report.dcm", capture(summary, "report", header, next(series))
+    yield "report_pdf.dcm", document(summary, header, next(series))
+    strips, own = overlays(result, study) if study else [], next(series)
+    for index, strip in enumerate(strips):
+        yield (
+            f"overlay_{index:03d}.dcm",
+            capture(montage(strip), "outlines", header, own, index + 1),
+        )
+
+
+def _objects(
+    result: Reconstruction, source: DicomSource, study: Study | None
+) -> Iterator[tuple[str, bytes]]:
     header, report = heritage.study_header(source.instances[0]), result.report
-    masks_uid, surfaces_uid = heritage.new_uid(), heritage.new_uid()
+    series = heritage.new_series({own.number for own in source.series})
+    masks, surfaces = next(series), next(series)
     labeller, count = Labeller(result), 0
     for phase, given in enumerate(report.input_phases):
         frames = source.frames[given] if source.frames and given >= 0 else ()
@@ -48,13 +87,16 @@ def _objects(result: Reconstruction, source: DicomSource) -> Iterator[tuple[str,
                 own,
                 report.slice_shifts,
                 header,
-                series_uid=masks_uid,
+                series=masks,
                 number=count,
             )
             yield f"segmentation_{phase:03d}{f'_{part}' if part else ''}.dcm", _encoded(made)
         sources = list({f.key[0]: f.dataset for f in frames}.values()) or source.instances
         made = surface_segmentation(
-            result.vertices_mm[phase], result.faces, phase, sources, header, series_uid=surfaces_uid
+            result.vertices_mm[phase], result.faces, phase, sources, header, series=surfaces
         )
         yield f"surface_{phase:03d}.dcm", _encoded(made)
-    yield "measurements.dcm", _encoded(structured_report(report, source.instances, header))
+    made = structured_report(report, source.instances, header, series_number=next(series).number)
+    yield "measurements.dcm", _encoded(made)
+    for name, made in _pictures(result, study, header, series):
+        yield name, _encoded(made)

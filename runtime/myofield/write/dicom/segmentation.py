@@ -12,21 +12,10 @@ from myofield.arrays import Array
 from myofield.bundle.crop_space import CAVITY, WALL
 from myofield.data.model import SliceShift
 from myofield.data.sources import Frame
-from myofield.geometry.affine import apply_affine
-from myofield.geometry.slices import shift_at
 from myofield.read.dicom.frames import normal_of
 from myofield.system.cancellation import checkpoint
 from myofield.write.dicom import heritage
-from myofield.write.labelling import Labeller
-
-
-def _shift_mm(frame: Frame, shifts: Sequence[SliceShift]) -> Array:
-    checkpoint()
-    return shift_at(
-        apply_affine(frame.voxel_to_patient, [*np.divide(frame.shape, 2), 0]),
-        normal_of(frame),
-        shifts,
-    )
+from myofield.write.labelling import Labeller, frame_shift_mm
 
 
 def crossing(frames: Sequence[Frame], vertices_mm: Array) -> list[Frame]:
@@ -77,12 +66,12 @@ def segmentation(
     shifts: Sequence[SliceShift],
     header: Dataset,
     *,
-    series_uid: str,
+    series: heritage.NewSeries,
     number: int,
 ) -> Dataset:
     """On frames of one grid."""
     labels = [
-        labeller.labels(phase, f.voxel_to_patient, (*f.shape, 1), -_shift_mm(f, shifts)[None])
+        labeller.labels(phase, f.voxel_to_patient, (*f.shape, 1), -frame_shift_mm(f, shifts)[None])
         for f in frames
     ]
     images = [_stand_in(frame, index, header) for index, frame in enumerate(frames)]
@@ -93,8 +82,8 @@ def segmentation(
         np.equal(labels, (WALL, CAVITY)),
         "BINARY",
         heritage.segments(),
-        series_instance_uid=series_uid,
-        series_number=9001,
+        series_instance_uid=series.uid,
+        series_number=series.number,
         sop_instance_uid=heritage.new_uid(),
         instance_number=number,
         content_label=f"PHASE_{phase:03d}",

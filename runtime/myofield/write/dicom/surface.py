@@ -51,12 +51,12 @@ def surface_segmentation(
     sources: Sequence[Dataset],
     header: Dataset,
     *,
-    series_uid: str,
+    series: heritage.NewSeries,
 ) -> Dataset:
     made = SOPClass(
         header.StudyInstanceUID,
-        series_instance_uid=series_uid,
-        series_number=9002,
+        series_instance_uid=series.uid,
+        series_number=series.number,
         sop_instance_uid=heritage.new_uid(),
         sop_class_uid=SurfaceSegmentationStorage,
         instance_number=phase + 1,
