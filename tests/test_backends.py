@@ -15,6 +15,7 @@ from myofield.backends.engines import LIBRARIES
 from myofield.backends.opening import BACKENDS, open_backend
 from myofield.backends.self_test import TOLERANCE, relative_error, resized, self_test
 from myofield.bundle.loading import DEFAULT_BUNDLE, GRAPHS, IMAGE_GRAPHS, load_bundle
+from myofield.service.methods import description
 from myofield_training.slicing import planned_stack
 from tests import hearts
 from tests.stand_ins import BucketBackend, StrictBackend, TableBackend
@@ -112,6 +113,16 @@ def test_a_gpu_backend_without_a_gpu_is_an_error(bundle, name):
     with pytest.raises(BackendError, match=f"the {name} backend cannot run here"):
         open_backend(bundle, name)
     assert open_backend(bundle, "auto").name == "cpu"
+
+
+def test_the_cpu_says_why_it_was_taken_and_gpu_refuses_it(stacks, monkeypatch, caplog):
+    monkeypatch.setattr("myofield.backends.device.missing_gpu", lambda: "the driver is too old")
+    engine = Reconstructor()
+    assert "too old" in caplog.text
+    assert "too old" in engine.reconstruct(hearts.study_of(stacks)).report.why_no_gpu
+    assert "too old" in description(engine, {}).why_no_gpu
+    with pytest.raises(BackendError, match="a GPU is needed, but the driver"):
+        Reconstructor(backend="gpu")
 
 
 def test_onnx_runtime_does_not_fall_back_to_the_processor(bundle):

@@ -1,13 +1,15 @@
 """ONNX Runtime's CUDA provider, reading and writing CuPy's arrays in place."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import onnxruntime
 
 from myofield.arrays import Array
+from myofield.backends.buckets import BUCKETS, Bucket, Size, run_in_buckets
 from myofield.backends.device import DeviceBackend
-from myofield.bundle.loading import Bundle, size_of
+from myofield.bundle.loading import GRAPHS, IMAGE_GRAPHS, Bundle, size_of
 from myofield.errors import BackendError
 
 PROVIDER = "CUDAExecutionProvider"
@@ -67,12 +69,29 @@ class CudaBackend(DeviceBackend):
             graph: open_session(model, self.stream.ptr)
             for graph, model in (bundle.graphs | bundle.half_graphs).items()
         }
+        # The provider plans its convolutions again for each new size, so images are padded to one.
+        self._buckets = {
+            graph: {size: self._bucket(graph, size) for size in BUCKETS[graph]}
+            for graph in bundle.graphs.keys() & IMAGE_GRAPHS
+        }
+
+    def _fill(self, graph: str, inputs: dict[str, Array], outputs: dict[str, Array]) -> None:
+        session = self._sessions[graph]
+        run_in_place(session, inputs, outputs, device="cuda", address=lambda a: a.data.ptr)
+
+    def _bucket(self, graph: str, size: Size) -> Bucket:
+        with self.working():
+            buffers = {
+                n: self.cupy.zeros(s, "f") for n, s in self._bundle.shapes(graph, size).items()
+            }
+        inputs, outputs = ({name: buffers[name] for name in names} for names in GRAPHS[graph])
+        return Bucket(buffers, partial(self._fill, graph, inputs, outputs))
 
     def run(self, graph: str, **inputs: Array) -> Sequence[Array]:
+        if graph in self._buckets:
+            return run_in_buckets(self, self._buckets[graph], graph, inputs)
         shapes = self._bundle.shapes(graph, size_of(inputs))
         outputs = {n: self.cupy.empty(shape, "f") for n, shape in shapes.items() if n not in inputs}
         inputs = {name: self.cupy.ascontiguousarray(array) for name, array in inputs.items()}
-        run_in_place(
-            self._sessions[graph], inputs, outputs, device="cuda", address=lambda a: a.data.ptr
-        )
+        self._fill(graph, inputs, outputs)
         return list(outputs.values())

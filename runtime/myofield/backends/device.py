@@ -12,13 +12,15 @@ from myofield.backends.interface import Backend
 from myofield.errors import BackendError
 from myofield.system.cancellation import in_turn
 
+NO_DRIVER = "there is no NVIDIA driver"
+
 
 def missing_gpu() -> str | None:
     """Why no GPU can be used, if none can."""
     try:
         ctypes.CDLL("nvcuda" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:  # known at once, where CuPy would take most of a second to import
-        return "there is no NVIDIA driver"
+        return NO_DRIVER
     try:
         import cupy
 

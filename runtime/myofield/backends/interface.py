@@ -25,6 +25,8 @@ class Backend(ABC):
     """How many points one call should get, at most."""
     query_gain = 1.0
     """How many more than that `run_in_batches` takes, since its graphs keep less of each point."""
+    why_no_gpu = ""
+    """If `auto` fell back to the CPU, the reason."""
     untested: frozenset[str] = frozenset()
     """Graphs whose self-test is slow, and waits until a study needs them."""
 

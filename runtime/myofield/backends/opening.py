@@ -8,8 +8,9 @@ from myofield.backends.self_test import self_test
 from myofield.bundle.loading import IMAGE_GRAPHS, Bundle
 from myofield.errors import BackendError
 
-BACKENDS = ("tensorrt", "tensorrt-rtx", "cuda", "cupy", "cpu")
-"""In the order in which `auto` tries them: by how little each leaves to the interpreter."""
+BACKENDS = ("tensorrt", "tensorrt-rtx", "cupy", "cuda", "cpu")
+"""In the order in which `auto` tries them. The first three replay CUDA graphs, which the fourth
+cannot."""
 
 logger = logging.getLogger(__name__)
 
@@ -46,18 +47,41 @@ def _open(bundle: Bundle, name: str, engines: Path | None) -> Backend:
     return backend
 
 
-def open_backend(bundle: Bundle, name: str = "auto", engines: Path | None = None) -> Backend:
-    """A backend that has reproduced the bundle's stored vectors. Only `auto` tries several."""
-    if name in BACKENDS:
-        return _open(bundle, name, engines)
-    if name != "auto":
-        raise BackendError(f"there is no backend '{name}': choose auto, {', '.join(BACKENDS)}")
+def _first_on_gpu(bundle: Bundle, engines: Path | None) -> Backend | str:
+    """The first GPU backend that works; or else why none does."""
     from myofield.backends.device import missing_gpu
 
-    for candidate in () if missing_gpu() else BACKENDS[:-1]:
+    if reason := missing_gpu():
+        return reason
+    failures = []
+    for candidate in BACKENDS[:-1]:
         try:
             return _open(bundle, candidate, engines)
         except BackendError as error:
             installed = not isinstance(error.__cause__, ModuleNotFoundError)
             logger.log(logging.WARNING if installed else logging.INFO, "%s", error)
-    return _open(bundle, "cpu", engines)
+            failures += [str(error)] * installed
+    return "; ".join(failures) or "no GPU backend is installed"
+
+
+def open_backend(bundle: Bundle, name: str = "auto", engines: Path | None = None) -> Backend:
+    """Open a backend that has reproduced the bundle's stored vectors.
+
+    `gpu` takes the first GPU backend that works, and `auto` falls back from those to the CPU.
+    Raises `BackendError` if the one that was asked for cannot run.
+    """
+    if name in BACKENDS:
+        return _open(bundle, name, engines)
+    if name not in ("auto", "gpu"):
+        raise BackendError(f"there is no backend '{name}': choose auto, gpu, {', '.join(BACKENDS)}")
+    from myofield.backends.device import NO_DRIVER
+
+    if isinstance(found := _first_on_gpu(bundle, engines), Backend):
+        return found
+    if name == "gpu":
+        raise BackendError(f"a GPU is needed, but {found}")
+    if found != NO_DRIVER:
+        logger.warning("running on the CPU, because %s", found)
+    backend = _open(bundle, "cpu", engines)
+    backend.why_no_gpu = found
+    return backend

@@ -25,7 +25,9 @@ Also = Annotated[
 ]
 VoxelMm = Annotated[float, typer.Option(help="The voxel size of the volumes that are written.")]
 Bundle = Annotated[Path | None, _engine_option("free, for commercial use; or a bundle's folder.")]
-Backend = Annotated[str, _engine_option(f"What runs the networks: auto, {', '.join(BACKENDS)}.")]
+Backend = Annotated[
+    str, _engine_option(f"What runs the networks: auto, gpu, {', '.join(BACKENDS)}.")
+]
 Engines = Annotated[
     Path | None, _engine_option("The folder of TensorRT engines, in place of the user's cache.")
 ]

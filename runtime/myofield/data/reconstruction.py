@@ -107,6 +107,8 @@ class Report:
     """Of the annulus towards the apex, from ED to ES. None without the long axis or a volume."""
     long_axis_views: tuple[LongAxisView, ...]
     """Of MR images: each plane outside the stack, used or not."""
+    why_no_gpu: str
+    """If the backend `auto` fell back to the CPU, the reason; else empty."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "edv_ml", self.edv_ml or None)  # on the wire, None is 0

@@ -1,6 +1,9 @@
 """Sentences to show beside the numbers, about what the input does not show."""
 
+import numpy as np
+
 from myofield.contours import Contours
+from myofield.contours.tracing import Source
 from myofield.data.study import Study
 from myofield.geometry.cycle import near_r_wave
 from myofield.geometry.ed_space import EPI
@@ -39,11 +42,24 @@ def _of_the_stack(study: Study, contours: Contours, registration: Registration) 
     return found
 
 
+def _corrections(study: Study, contours: Contours) -> list[str]:
+    """Names the slices on which drawn contours replaced what the images would have given."""
+    imaged = np.array([bool(phase.images) for phase in study.phases])
+    drawn = (contours.tracing.source == Source.DRAWN) & contours.rings.drawn.any(axis=2)
+    phases, planes = (
+        ", ".join(map(str, np.unique(own))) for own in np.nonzero(drawn & imaged[:, None])
+    )
+    return [f"Drawn contours replace the segmenter's. Slices: {planes}. Phases: {phases}."] * bool(
+        phases
+    )
+
+
 def warnings(study: Study, contours: Contours, registration: Registration) -> tuple[str, ...]:
     """What a reader should know of this input."""
     found, side = _of_the_stack(study, contours, registration), registration.side
     if not contours.rings.drawn[registration.timing.ed_phase, :, EPI].any():
         found.append("The epicardium is not drawn at ED, so the mass comes from other phases.")
+    found += _corrections(study, contours)
     timing = registration.timing
     if timing.es_phase is None and not near_r_wave(timing.times[0]):
         found.append(

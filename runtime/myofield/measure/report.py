@@ -62,6 +62,7 @@ def measure(
         max_thickness_region=thickest.region,
         max_thickness_point_mm=thickest.point_mm,
         mitral_descent_mm=mitral_descent_mm(meshes, ed, es) if evidence.shows_length else None,
+        why_no_gpu=backend.why_no_gpu,
         long_axis_views=evidence.long_axis_views,
     )
     return report, maps

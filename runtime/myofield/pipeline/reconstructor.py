@@ -34,7 +34,7 @@ class Reconstructor:
 
     Args:
         bundle: In place of the default one: `free`, which may be used commercially, or a folder.
-        backend: `auto`, or one of `tensorrt`, `tensorrt-rtx`, `cuda`, `cupy` and `cpu`.
+        backend: `auto`, `gpu`, or one of `tensorrt`, `tensorrt-rtx`, `cupy`, `cuda` and `cpu`.
         engines: The folder of TensorRT's engines, in place of the user's cache.
 
     Raises:

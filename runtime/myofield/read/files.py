@@ -12,7 +12,7 @@ from myofield.data.study import Labels, Plane, Study, Subject
 from myofield.errors import InputError
 from myofield.read.archives import unpack
 from myofield.read.folders import Choice, choose_files
-from myofield.read.guide_points import read_guide_points
+from myofield.read.guide_points import read_guide_points, with_corrections
 from myofield.read.kinds import DICOM_RESULTS, Kind, kind_of
 from myofield.read.pairing import with_images, with_points
 from myofield.read.points import read_points
@@ -79,13 +79,13 @@ def _read(files: list[tuple[Path, Kind]], *, use_results: bool) -> Study:
 
     dicom, volumes = of(Kind.DICOM), of(Kind.NIFTI, Kind.ITK)
     meshes, tables = of(Kind.POINTS), of(Kind.GUIDE_POINTS)
-    for first, second in ((dicom, volumes + meshes + tables), (meshes, tables)):
+    for first, second in ((dicom, volumes + meshes), (meshes, tables)):
         if first and second:
             raise InputError(f"the input mixes kinds of file: {first[0].name}, {second[0].name}")
     if dicom:
         from myofield.read.dicom import read_dicom  # pydicom is slow to import
 
-        return read_dicom(dicom, use_results=use_results)
+        return with_corrections(read_dicom(dicom, use_results=use_results), tables)
     check_size(phases=max(len(volumes), len(meshes), len(tables)))
     drawn, images = read_volume_parts(volumes)
     if meshes or tables:

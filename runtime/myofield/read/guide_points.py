@@ -4,7 +4,9 @@ import csv
 import math
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from myofield.arrays import Array
 from myofield.data.limits import check_size
 from myofield.data.study import MOST_WEIGHT, Phase, PointKind, PointSet, Study
 from myofield.errors import InputError
-from myofield.geometry.slices import BEYOND_SEPTUM_MM
+from myofield.geometry.slices import BEYOND_SEPTUM_MM, SAME_PLANE_MM
 from myofield.read.pairing import Part
 from myofield.read.points import check_file_size
 
@@ -148,6 +150,40 @@ def _beyond_septum(table: Array) -> Array | None:
     return centres.mean(axis=0) + BEYOND_SEPTUM_MM * toward / max(np.linalg.norm(toward), 1e-9)
 
 
+def _points(table: Array) -> PointSet:
+    return PointSet(table[:, :3], *table[:, [3, 5, 7]].T)
+
+
+def with_corrections(study: Study, files: list[Path]) -> Study:
+    """Lay guide points over a study's images. The frame column says which phase each is of.
+
+    Raises `InputError` for a frame that the study lacks or that comes twice, and for points that
+    lie on none of its images.
+    """
+    phases = list(study.phases)
+    for file in files:
+        for table in _frames(_rows(file)):
+            frame = int(mode(table[:, 6]))
+            if not 0 <= frame < len(phases) or phases[frame].points:
+                raise InputError(
+                    f"{file} draws frame {frame}, but the images' frames run from 0 to "
+                    f"{len(phases) - 1}, and each can be drawn once"
+                )
+            _check_on_images(file, table, phases)
+            phases[frame] = replace(phases[frame], points=_points(table))
+    return replace(study, phases=tuple(phases))
+
+
+def _check_on_images(file: Path, table: Array, phases: list[Phase]) -> None:
+    grids = {own.voxel_to_patient.tobytes(): own for phase in phases for own in phase.images}
+    planes = np.array([own.voxel_to_patient[:3, 2:].T for own in grids.values()]).reshape(-1, 2, 3)
+    normals = planes[:, 0] / np.linalg.norm(planes[:, 0], axis=1, keepdims=True)
+    apart_mm = np.abs(table[:, :3] @ normals.T - np.vecdot(planes[:, 1], normals))
+    for slice_id in np.unique(table[:, 5]):
+        if apart_mm[table[:, 5] == slice_id].mean(axis=0).min(initial=np.inf) > SAME_PLANE_MM:
+            raise InputError(f"{file}: slice {slice_id:.0f} lies on none of the cine's images")
+
+
 def read_guide_points(files: list[Path]) -> Part:
     """A phase for each frame of each file, in order.
 
@@ -159,7 +195,7 @@ def read_guide_points(files: list[Path]) -> Part:
             count += len(table)
             tables.append(table)
             sources.append(file)
-            phases.append(Phase(points=PointSet(table[:, :3], *table[:, [3, 5, 7]].T)))
+            phases.append(Phase(points=_points(table)))
             check_size(phases=len(phases), points=count)
     right_mm = _beyond_septum(np.concatenate(tables))
     return Part(Study(tuple(phases), right_ventricle_mm=right_mm), sources)

@@ -170,6 +170,7 @@ def description(engine: Reconstructor, server_limits: dict[str, int]) -> pb.Desc
     return pb.DescribeResponse(
         version=version("myofield"),
         backend=engine.backend.name,
+        why_no_gpu=engine.backend.why_no_gpu,
         bundle=engine.bundle.identity,
         networks=engine.bundle.networks,
         graphs=engine.bundle.graphs,

@@ -247,7 +247,7 @@ class Intervals(_message.Message):
     def __init__(self, edv_ml: _Optional[_Iterable[float]] = ..., esv_ml: _Optional[_Iterable[float]] = ..., ef_percent: _Optional[_Iterable[float]] = ..., mass_g: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series", "cycle_fractions", "function", "whole_wall", "regions", "slice_distances", "intervals", "max_thickness_mm", "max_thickness_region", "max_thickness_point_mm", "mitral_descent_mm", "long_axis_views")
+    __slots__ = ("edv_ml", "esv_ml", "ef_percent", "mass_g", "ed_phase", "es_phase", "cavity_ml", "wall_ml", "contour_distance_mm", "inferred_phases", "slice_shifts", "warnings", "backend", "bundle", "input_phases", "series", "cycle_fractions", "function", "whole_wall", "regions", "slice_distances", "intervals", "max_thickness_mm", "max_thickness_region", "max_thickness_point_mm", "mitral_descent_mm", "long_axis_views", "why_no_gpu")
     EDV_ML_FIELD_NUMBER: _ClassVar[int]
     ESV_ML_FIELD_NUMBER: _ClassVar[int]
     EF_PERCENT_FIELD_NUMBER: _ClassVar[int]
@@ -275,6 +275,7 @@ class Report(_message.Message):
     MAX_THICKNESS_POINT_MM_FIELD_NUMBER: _ClassVar[int]
     MITRAL_DESCENT_MM_FIELD_NUMBER: _ClassVar[int]
     LONG_AXIS_VIEWS_FIELD_NUMBER: _ClassVar[int]
+    WHY_NO_GPU_FIELD_NUMBER: _ClassVar[int]
     edv_ml: float
     esv_ml: float
     ef_percent: float
@@ -302,7 +303,8 @@ class Report(_message.Message):
     max_thickness_point_mm: Vector3
     mitral_descent_mm: float
     long_axis_views: _containers.RepeatedCompositeFieldContainer[LongAxisView]
-    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., whole_wall: _Optional[_Union[Region, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ..., intervals: _Optional[_Union[Intervals, _Mapping]] = ..., max_thickness_mm: _Optional[float] = ..., max_thickness_region: _Optional[str] = ..., max_thickness_point_mm: _Optional[_Union[Vector3, _Mapping]] = ..., mitral_descent_mm: _Optional[float] = ..., long_axis_views: _Optional[_Iterable[_Union[LongAxisView, _Mapping]]] = ...) -> None: ...
+    why_no_gpu: str
+    def __init__(self, edv_ml: _Optional[float] = ..., esv_ml: _Optional[float] = ..., ef_percent: _Optional[float] = ..., mass_g: _Optional[float] = ..., ed_phase: _Optional[int] = ..., es_phase: _Optional[int] = ..., cavity_ml: _Optional[_Iterable[float]] = ..., wall_ml: _Optional[_Iterable[float]] = ..., contour_distance_mm: _Optional[float] = ..., inferred_phases: _Optional[_Iterable[int]] = ..., slice_shifts: _Optional[_Iterable[_Union[SliceShift, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., input_phases: _Optional[_Iterable[int]] = ..., series: _Optional[_Iterable[_Union[Series, _Mapping]]] = ..., cycle_fractions: _Optional[_Iterable[float]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., whole_wall: _Optional[_Union[Region, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ..., slice_distances: _Optional[_Iterable[_Union[SliceDistance, _Mapping]]] = ..., intervals: _Optional[_Union[Intervals, _Mapping]] = ..., max_thickness_mm: _Optional[float] = ..., max_thickness_region: _Optional[str] = ..., max_thickness_point_mm: _Optional[_Union[Vector3, _Mapping]] = ..., mitral_descent_mm: _Optional[float] = ..., long_axis_views: _Optional[_Iterable[_Union[LongAxisView, _Mapping]]] = ..., why_no_gpu: _Optional[str] = ...) -> None: ...
 
 class LongAxisView(_message.Message):
     __slots__ = ("origin_mm", "normal", "used", "reason")
@@ -528,7 +530,7 @@ class DescribeRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class DescribeResponse(_message.Message):
-    __slots__ = ("version", "backend", "bundle", "networks", "graphs", "terms", "limits")
+    __slots__ = ("version", "backend", "bundle", "networks", "graphs", "terms", "limits", "why_no_gpu")
     class TermsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -550,6 +552,7 @@ class DescribeResponse(_message.Message):
     GRAPHS_FIELD_NUMBER: _ClassVar[int]
     TERMS_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
+    WHY_NO_GPU_FIELD_NUMBER: _ClassVar[int]
     version: str
     backend: str
     bundle: str
@@ -557,4 +560,5 @@ class DescribeResponse(_message.Message):
     graphs: _containers.RepeatedScalarFieldContainer[str]
     terms: _containers.ScalarMap[str, str]
     limits: _containers.ScalarMap[str, int]
-    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., networks: _Optional[str] = ..., graphs: _Optional[_Iterable[str]] = ..., terms: _Optional[_Mapping[str, str]] = ..., limits: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    why_no_gpu: str
+    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., bundle: _Optional[str] = ..., networks: _Optional[str] = ..., graphs: _Optional[_Iterable[str]] = ..., terms: _Optional[_Mapping[str, str]] = ..., limits: _Optional[_Mapping[str, int]] = ..., why_no_gpu: _Optional[str] = ...) -> None: ...

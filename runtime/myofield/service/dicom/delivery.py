@@ -47,7 +47,7 @@ class Destination:
         A kind of object that the destination declines, while it accepts others, is dropped: many
         archives take no Surface Segmentation.
         """
-        kinds = {file: read_file_meta_info(file).MediaStorageSOPClassUID for file in files}
+        kinds = {file: str(read_file_meta_info(file).MediaStorageSOPClassUID) for file in files}
         sender = AE(TITLE)
         sender.connection_timeout = CONNECT_TIMEOUT_S
         for kind in set(kinds.values()):
@@ -57,7 +57,7 @@ class Destination:
         if not link.is_established:
             return False
         try:
-            declined = {context.abstract_syntax for context in link.rejected_contexts}
+            declined = {str(context.abstract_syntax) for context in link.rejected_contexts}
             for kind in declined:
                 logger.warning("declined", extra={"details": {"sop_class": kind}})
             for file, kind in kinds.items():
