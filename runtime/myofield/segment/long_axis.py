@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.bundle.crop_space import CAVITY, LONG_AXIS_MIDDLE, PIXEL_MM, SIDE, WALL
+from myofield.bundle.crop_space import CAVITY, PIXEL_MM, SIDE, WALL, long_axis_middle
 from myofield.data.sources import LongAxisView
 from myofield.data.study import PointSet
 from myofield.geometry.affine import apply_affine
@@ -93,7 +93,7 @@ def _off_axis_mm(own: Slice, axis: Axis) -> float:
 def _upright(own: Slice, axis: Axis) -> Crop:
     across = np.cross(own.normal, axis.base_mm - axis.apex_mm)
     axes = np.stack([np.cross(across, own.normal), across]) / np.linalg.norm(across)
-    return Crop(own, axes, axes @ axis.at(LONG_AXIS_MIDDLE))
+    return Crop(own, axes, axes @ long_axis_middle(axis.apex_mm, axis.base_mm))
 
 
 def _outline(crop: Crop, section: Section) -> Outline:

@@ -126,14 +126,14 @@ def self_labelled(network: Segmenter, cines: Iterable[tuple[str, str, Array]]) -
 
 
 def completed(network: Segmenter, slices: Slices) -> Slices:
-    """Wide short-axis slices, with the network's labels for the classes that experts left out."""
+    """Wide short-axis slices, with the network's labels for the classes and pixels that have none."""
     margin = (slices.images.shape[1] - KEPT_SIDE) // 2
     middle = np.s_[:, margin:-margin, margin:-margin]
     shares = probabilities(network, slices.images[middle].numpy(), [(), (-1,)])
-    open_classes = ~slices.labelled.numpy()
+    labels, open_classes = slices.labels.clone(), ~slices.labelled.numpy()
     open_classes[:, BACKGROUND] = True
-    shares = shares * open_classes[..., None, None] + 1e-6
-    labels = slices.labels.clone()
-    guessed = torch.from_numpy(_labels(shares / shares.sum(axis=1, keepdims=True))).byte()
-    labels[middle] = torch.where(labels[middle] == BACKGROUND, guessed, labels[middle])
+    drawn = labels[middle].numpy()
+    shares = shares * (open_classes[..., None, None] | (drawn == UNLABELLED)[:, None]) + 1e-6
+    guessed = _labels(shares / shares.sum(axis=1, keepdims=True))
+    np.copyto(drawn, guessed, "unsafe", np.isin(drawn, (BACKGROUND, UNLABELLED)))
     return slices._replace(labels=labels, labelled=torch.ones_like(slices.labelled))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
-from myofield.bundle.crop_space import CAVITY, LONG_AXIS_MIDDLE, PIXEL_MM, WALL
+from myofield.bundle.crop_space import CAVITY, PIXEL_MM, WALL, long_axis_middle
 
 
 def pose_of(middle_mm: Array, down: Array) -> Array:
@@ -23,7 +23,7 @@ def upright_pose(labels: Array, pixel_mm: Array | float) -> Array | None:
     away_mm = np.linalg.norm(points_mm - base_mm, axis=1)
     apex_mm = points_mm[away_mm >= np.quantile(away_mm, 0.97)].mean(axis=0)
     length = base_mm - apex_mm
-    return pose_of(apex_mm + LONG_AXIS_MIDDLE * length, length / np.linalg.norm(length))
+    return pose_of(long_axis_middle(apex_mm, base_mm), length / np.linalg.norm(length))
 
 
 def resampled(image: Array, pixel_mm: Array | float, pose: Array, side: int, order: int) -> Array:
