@@ -8,6 +8,7 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours import Contours
+from myofield.contours.tracing import Source
 from myofield.data.model import REACH, Uncertainty
 from myofield.geometry.ed_space import ENDO, EPI
 from myofield.register import Registration
@@ -27,12 +28,14 @@ and that leaves EF open."""
 def _rim_is_seen(contours: Contours, registration: Registration) -> bool:
     """Whether the rim passes through a slice: it leaves an arc at ED, or sinks below it by ES.
 
-    A wall that was cut off ends in a whole ring, on the same slice in both phases.
+    A wall that was cut off ends in a whole ring, on the same slice in both phases. A slice above
+    it that the segmenter found empty counts too: unlike a reader, it passes over none.
     """
     stack, (ed, es) = registration.stack, registration.timing.extremes
     top_mm = stack.height_mm[top_rings(stack)]
     above = contours.short_axis & (stack.height_mm > top_mm[ed])
-    return bool(contours.rings.drawn[ed, above].any() or top_mm[es] < top_mm[ed])
+    looked_at = Source.CINE_SEGMENTER in contours.tracing.source[ed, above]
+    return bool(looked_at or contours.rings.drawn[ed, above].any() or top_mm[es] < top_mm[ed])
 
 
 def _missing_ml(contours: Contours, registration: Registration) -> Array:

@@ -22,6 +22,8 @@ RISES_MM = np.linspace(-16, 16, 33)
 """By which the whole base may lie higher than it was fitted, for slices 10 mm apart."""
 OPEN_SPREAD_MM = 7.0
 """Of that rise, before any slice bounds it."""
+OPEN_DESCENT_MM = 3.5
+"""Of the base's descent, where no slice bounds it. Hearts that contract alike descend alike."""
 RIM_PLAY_MM = 1.2
 """By which one side of the rim may pass a bound, with the rest where it is."""
 RIM_WAVE_MM = 3.4
@@ -54,6 +56,8 @@ def _base_rises(registration: Registration, fitted: Fit) -> tuple[Array, Array]:
     cost = sum(np.interp(path, rises_mm, own) for path, own in zip(paths, costs, strict=True))
     cost *= min(1, INDEPENDENT_PHASES / len(phases))
     cost += 0.5 * np.square(ends / (scale * OPEN_SPREAD_MM)).sum(axis=0)
+    is_open = np.isinf(brackets.least_mm).mean()
+    cost += 0.5 * is_open * np.square((ends[0] - ends[1]) / OPEN_DESCENT_MM)
     weights = np.exp(cost.min() - cost)
     return np.average(ends, 1, weights), np.cov(ends, aweights=weights, bias=True)
 

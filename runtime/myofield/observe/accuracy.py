@@ -17,14 +17,16 @@ CLOUD_NOISE_MM = 1.17
 """Of PC-U Net's cloud, which lies 0.93 mm from the true surface on average."""
 BIAS_MM = {
     Source.UNSEEN: [[0, 0], [0, 0]],
-    Source.CINE_SEGMENTER: [[0.57, 0.8], [0.45, 1.6]],
+    Source.CINE_SEGMENTER: [[0.3, 0.15], [0.55, 1.6]],
     Source.CT_SEGMENTER: [[0.15, 0.1], [0.2, 0.1]],
     Source.DRAWN: [[0.05, 0.05], [0.05, 0.4]],
 }
-"""`Observations.bias_mm` of the endocardium and of the epicardium. The cine segmenter's are its
-scatter between patients against Sunnybrook's experts, with half of that variance left to them; its
-epicardium swells by up to a third of the wall. CT's are from generated scans. A drawing's is what
-its pixels leave."""
+"""`Observations.bias_mm` of the endocardium and of the epicardium. The cine segmenter's are for
+a sure edge, and make the intervals hold the experts' values in validation patients; its epicardium
+swells by up to a third of the wall. CT's are from generated scans. A drawing's is what its pixels
+leave."""
+LEAST_TRUST = 0.1
+"""A point of less weight has hardly any say in the fit, so its bias need not grow further."""
 
 
 def lasting(contours: Contours, observed: Array) -> Array:
@@ -37,9 +39,10 @@ def lasting(contours: Contours, observed: Array) -> Array:
     return np.sqrt(np.maximum(1, np.take_along_axis(counts, source, 0) / INDEPENDENT_PHASES))
 
 
-def bias_mm(source: Array, surface: Array) -> Array:
-    """(N, 2), for points (N,) of these sources on these surfaces."""
-    return np.array([BIAS_MM[own] for own in Source])[source, surface]
+def bias_mm(source: Array, surface: Array, weight: Array = 1.0) -> Array:
+    """(N, 2), for points (N,) of these sources on these surfaces. An unsure one has more."""
+    growth = np.clip(weight, LEAST_TRUST, 1)[..., None] ** -0.5
+    return np.array([BIAS_MM[own] for own in Source])[source, surface] * growth
 
 
 def holds(contours: Contours) -> Array:

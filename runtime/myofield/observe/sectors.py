@@ -70,8 +70,12 @@ def _observations(
     position: Array,
     weight: Array,
     rank: Array,
+    share: Array = 1.0,
 ) -> Observations:
-    """At complex positions (N,) on contours (N,), which index the flattened tables of rings."""
+    """At complex positions (N,) on contours (N,), which index the flattened tables of rings.
+
+    One that repeats its neighbours counts with only a `share` of its weight.
+    """
     phase, plane, surface = np.unravel_index(contour, contours.rings.drawn.shape)
     growth = lasting(contours, registration.timing.observed)[phase, plane]
     return Observations.of(
@@ -80,8 +84,8 @@ def _observations(
         structure=surface,
         phase=phase,
         hold=holds(contours)[plane],
-        noise_mm=CONTOUR_NOISE_MM * growth / np.sqrt(weight),
-        bias_mm=bias_mm(contours.tracing.source[phase, plane], surface),
+        noise_mm=CONTOUR_NOISE_MM * growth / np.sqrt(weight * share),
+        bias_mm=bias_mm(contours.tracing.source[phase, plane], surface, weight),
         rank=rank,
     )
 
@@ -120,8 +124,8 @@ def sector_observations(contours: Contours, registration: Registration) -> list[
 
     contour, sector = np.divmod(cells, 2 * SECTORS)
     mean.imag /= widening[contour]
-    weight *= np.clip(np.abs(mean) / FULL_WEIGHT_RADIUS_MM, 0.25, 1)
-    weight *= np.where(lengthwise, 1, min(1, stack.spacing_mm / INDEPENDENT_SPACING_MM))[contour]
+    share = np.clip(np.abs(mean) / FULL_WEIGHT_RADIUS_MM, 0.25, 1)
+    share *= np.where(lengthwise, 1, min(1, stack.spacing_mm / INDEPENDENT_SPACING_MM))[contour]
     level = np.rint((stack.height_mm - stack.height_mm[stack.order[0]]) / stack.spacing_mm)
     step = registration.timing.steps
     # Counted anticlockwise from the base, whichever way the planes' normal points.
@@ -134,7 +138,7 @@ def sector_observations(contours: Contours, registration: Registration) -> list[
     table[cells] = mean * start[contour]
     return [
         _observations(
-            contours, registration, contour, centre[contour] + table[cells], weight, rank
+            contours, registration, contour, centre[contour] + table[cells], weight, rank, share
         ),
         bridge_observations(
             contours,

@@ -6,15 +6,24 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
-from myofield.bundle.crop_space import CAVITY, PIXEL_MM, RIGHT_VENTRICLE, SIDE, WALL
+from myofield.bundle.crop_space import (
+    CAVITY,
+    PIXEL_MM,
+    RIGHT_VENTRICLE,
+    SHORT_AXIS_CLASSES,
+    SIDE,
+    WALL,
+)
 
 SECOND_CAVITY_SHARE = 0.3
 """Of the cavity. A smaller second piece is blood beyond a papillary muscle."""
 LEAST_SEPTUM = 15
 """Pixels of the right ventricle beside the wall."""
-SURE_DOUBT = 0.13
+SURE_DOUBT = 0.2
 """The mean doubt in a patch of 5 by 5 pixels on a clear edge. The error of an edge grows with its
 doubt beyond that."""
+MIDDLE = (slice(SIDE // 2 - 15, SIDE // 2 + 15),) * 2
+"""The 40 mm round the ventricle's axis."""
 CENTRALITY = np.exp(-(((np.indices((SIDE, SIDE)) - SIDE / 2) * PIXEL_MM / 40) ** 2).sum(axis=0))
 """A pixel's vote for its piece, which falls off over a ventricle's radius from the middle."""
 
@@ -35,6 +44,10 @@ class Ring(NamedTuple):
     """(2,), from its middle to where the right ventricle lies against it, if that was seen."""
     weights: Array | None = None
     """(SIDE, SIDE): 1 where an edge is as sure as usual, and less where it is not."""
+    blur_mm: float = 0
+    """The width over which the probabilities cross at its edges, on average."""
+    blood_share: float = 1
+    """Of the crop's middle, that is any part of the left heart; 1 if the segmenter cannot tell."""
 
 
 def _most_central(mask: Array) -> Array:
@@ -44,17 +57,27 @@ def _most_central(mask: Array) -> Array:
     return pieces == 1 + np.bincount(pieces.ravel(), CENTRALITY.ravel())[1:].argmax()
 
 
-def _weights(left: Array, cavity: Array) -> Array:
-    """From the probabilities of the whole ventricle, and of its cavity."""
-    doubt = ndimage.uniform_filter(np.maximum(left * (1 - left), cavity * (1 - cavity)), 5)
-    return (SURE_DOUBT / np.maximum(2 * doubt, SURE_DOUBT)) ** 2
+def _sureness(left: Array, blood: Array, piece: Array, cavity: Array) -> tuple[Array, float]:
+    """A ring's `weights` and `blur_mm`, from its own and its cavity's shares and masks."""
+    doubt = np.maximum(left * (1 - left), blood * (1 - blood))
+    weights = (SURE_DOUBT / np.maximum(2 * ndimage.uniform_filter(doubt, 5), SURE_DOUBT)) ** 2
+    edges = 2 * np.sqrt(np.pi) * (np.sqrt(piece.sum()) + np.sqrt(cavity.sum()))
+    return weights, float(4 * PIXEL_MM * doubt[ndimage.maximum_filter(piece, 9)].sum() / edges)
+
+
+def _blood_share(shares: Array) -> float:
+    if len(shares) == SHORT_AXIS_CLASSES:
+        return 1
+    return float(shares[WALL:, *MIDDLE].sum(axis=0).mean())
 
 
 def find_ring(shares: Array) -> Ring:
     """From probabilities (classes, SIDE, SIDE)."""
     left = shares[WALL] + shares[CAVITY]
     if not (piece := _most_central(left > 0.5)).any():
-        return Ring(np.zeros(left.shape, np.uint8), 0, np.zeros(2), 0, 0)
+        return Ring(
+            np.zeros(left.shape, np.uint8), 0, np.zeros(2), 0, 0, blood_share=_blood_share(shares)
+        )
     blood = piece & (shares[CAVITY] > shares[WALL])
     cavity = _most_central(blood)
     if (other := blood & ~cavity).sum() > SECOND_CAVITY_SHARE * cavity.sum():
@@ -75,5 +98,6 @@ def find_ring(shares: Array) -> Ring:
         PIXEL_MM * (right.mean(axis=0) - pixels.mean(axis=0))
         if len(right) > LEAST_SEPTUM
         else None,
-        _weights(left, shares[CAVITY]),
+        *_sureness(left, shares[CAVITY], piece, cavity),
+        _blood_share(shares),
     )

@@ -1,5 +1,7 @@
 """Which of the segmenter's rings to believe, given that together they are one ventricle."""
 
+from statistics import mode
+
 import numpy as np
 
 from myofield.arrays import Array
@@ -19,9 +21,12 @@ LEAST_AREA_MM2 = 40
 """A disc 7 mm across, which is less than any apex."""
 LEAST_SURE_RINGS = 2
 """One round thing may be a vessel or the stomach."""
-MOST_DOUBT = 0.045
-"""One less the mean confidence in the wide, inner rings. Sound cines of three sites have 0.02 to
-0.04, and outlines that an implant or a fold-over has spoilt mostly more."""
+MOST_BLUR_MM = 3.9
+"""The mean `blur_mm` of the wide, inner rings. Sound cines have 2 to 3.5, and outlines that an
+implant or a fold-over has spoilt mostly more."""
+BASAL_SHARE, LEAST_BLOOD_SHARE = 0.6, 0.25
+"""A last ring with the first share of the widest one's area is the base's, and the atrium then
+fills at least the second of the next slice's middle."""
 MOST_ELONGATION = 1.5
 """Of the usual ring. In short axis it is about 1.1, and 1.4 with a flattened septum."""
 LEAST_BEAT = 0.04
@@ -87,19 +92,42 @@ def check_ventricle(phases: list[list[Ring]]) -> None:
         raise InputError("no left ventricle was found in the images: the likeliest does not beat")
 
 
+def lost_beyond_base(rings: list[Ring], kept: Array) -> list[int]:
+    """The slices of one phase that lie just beyond its base, and yet show no atrium or aorta.
+
+    Something hides the heart there, so the ventricle may go on.
+    """
+    if not len(found := np.flatnonzero(kept)):
+        return []
+    least_mm2 = BASAL_SHARE * max(rings[index].area_mm2 for index in found)
+    return [
+        int(beyond)
+        for last, beyond in ((found[0], found[0] - 1), (found[-1], found[-1] + 1))
+        if 0 <= beyond < len(rings)
+        and rings[last].area_mm2 > least_mm2
+        and rings[beyond].blood_share < LEAST_BLOOD_SHARE
+    ]
+
+
 def check_confidence(rings: list[list[Ring]], kept: list[Array]) -> None:
-    """Raise if the segmenter doubts the body of the ventricle, away from the valve and the tip."""
-    doubts, worst = [], (0.0, 0)
+    """Raise if the body of the ventricle is blurred, or if its base is hidden in most phases."""
+    blurs_mm, worst = [], (0.0, 0)
     for own, believed_rings in zip(rings, kept, strict=True):
         found = np.flatnonzero(believed_rings)
         if len(found) > 2:
             inner = np.arange(found[0] + 1, found[-1])
-            area, confidence = np.array([(own[i].area_mm2, own[i].confidence) for i in inner]).T
+            area, blur_mm = np.array([(own[i].area_mm2, own[i].blur_mm) for i in inner]).T
             weights = area * (area > area.max() / 2)
-            doubts.append(np.average(1 - confidence, weights=weights))
-            worst = max(worst, *zip((1 - confidence) * (weights > 0), inner, strict=True))
-    if doubts and np.mean(doubts) > MOST_DOUBT:
+            blurs_mm.append(np.average(blur_mm, weights=weights))
+            worst = max(worst, *zip(blur_mm * (weights > 0), inner, strict=True))
+    advice = "an artefact may cover it. Acquire the slices again, or give contours"
+    if blurs_mm and np.mean(blurs_mm) > MOST_BLUR_MM:
         raise InputError(
-            f"the wall cannot be outlined with confidence, least of all in slice {worst[1]}: an "
-            "artefact may cover it. Acquire the slices again, or give contours"
+            f"the wall cannot be outlined with confidence, least of all in slice {worst[1]}: "
+            + advice
+        )
+    hidden = [own[0] for own in map(lost_beyond_base, rings, kept) if own]
+    if 2 * len(hidden) > len(rings):
+        raise InputError(
+            f"slice {mode(hidden)} shows neither the ventricle's base nor the atrium: {advice}"
         )

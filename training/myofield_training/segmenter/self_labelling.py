@@ -126,7 +126,7 @@ def self_labelled(network: Segmenter, cines: Iterable[tuple[str, str, Array]]) -
 
 
 def completed(network: Segmenter, slices: Slices) -> Slices:
-    """Wide short-axis slices, with the network's labels for the classes and pixels that have none."""
+    """Wide short-axis slices, with the network's labels for classes and pixels that lack any."""
     margin = (slices.images.shape[1] - KEPT_SIDE) // 2
     middle = np.s_[:, margin:-margin, margin:-margin]
     shares = probabilities(network, slices.images[middle].numpy(), [(), (-1,)])

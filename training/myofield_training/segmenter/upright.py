@@ -22,7 +22,8 @@ def upright_pose(labels: Array, pixel_mm: Array | float) -> Array | None:
     base_mm, points_mm = np.argwhere(opening).mean(axis=0) * pixel_mm, np.argwhere(left) * pixel_mm
     away_mm = np.linalg.norm(points_mm - base_mm, axis=1)
     apex_mm = points_mm[away_mm >= np.quantile(away_mm, 0.97)].mean(axis=0)
-    length = base_mm - apex_mm
+    if not (length := base_mm - apex_mm).any():
+        return None
     return pose_of(long_axis_middle(apex_mm, base_mm), length / np.linalg.norm(length))
 
 
