@@ -35,8 +35,8 @@ def _draw(tiles: list[Tile], file: Path) -> None:
         axes.imshow(image, "gray", vmax=np.quantile(image[20:-20, 20:-20], 0.99))
         for mask in (section.ring.labels == CAVITY, section.ring.labels >= WALL):
             axes.contour(mask, [0.5], colors="lime" if section.is_sound else "red", linewidths=0.5)
-        for ends, colour in zip(section.valves.values(), "ym", strict=False):
-            axes.plot(*ends.T[::-1], f"{colour}.", markersize=4)
+        if section.hinges is not None:
+            axes.plot(*section.hinges.T[::-1], "y.", markersize=4)
         axes.text(2, 8, title, color="cyan", fontsize=7)
         axes.set_axis_off()
     figure.savefig(file, dpi=100)

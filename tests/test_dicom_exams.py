@@ -115,7 +115,7 @@ BESIDE = {
     "perfusion, by the clock": ({"beat_ms": 40_000}, "111111", "many beats"),
     "images for a T2 map": ({"phases": range(3), "beat_ms": 25}, "111111", "one moment"),
     "stills": ({"phases": [7]}, "111111", "one image"),
-    "long axes": ({"degrees": 80}, "111111", "not in the short-axis stack"),
+    "oblique": ({"degrees": 45}, "111111", "neither the short-axis stack nor the long axis"),
 }
 
 

@@ -166,7 +166,7 @@ def test_the_series_are_listed(datasets, tmp_path):
     study = read_study(saved(localisers_reports_and_other_views(datasets), tmp_path))
     assert [s.uid for s in study.source.series if s.used] == [datasets[0].SeriesInstanceUID]
     reasons = {series.description: series.reason for series in study.source.series}
-    assert reasons["SAX"] == "not in the short-axis stack"
+    assert reasons["SAX"] == "a whole stack in another direction"
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydicom.uid import generate_uid
+from scipy.ndimage import gaussian_filter
 
 from myofield import (
     Image,
@@ -25,7 +26,7 @@ from myofield.bundle.crop_space import AORTA, ATRIUM, CAVITY, SHORT_AXIS_CLASSES
 from myofield.geometry.cycle import SAME_MOMENT, cyclic_distances, matching_phases
 from myofield.segment import images as choice
 from myofield.segment.rings import find_ring
-from myofield.segment.valves import find_section
+from myofield.segment.valves import find_section, valve_points
 from myofield.write.formats import write_nifti
 from myofield_training.mr.exams import generated_exam
 from tests import hearts, scans
@@ -176,21 +177,27 @@ def test_a_segmenter_without_valves_is_given_the_stack_alone(reconstructor, exam
 
 def drawn_section(blur_pixels=0):
     """A cup that opens downwards, into an atrium on the left and an aorta on the right."""
-    from scipy.ndimage import gaussian_filter
-
     labels = np.zeros((SIDE, SIDE), int)
     labels[10:80, 30:82], labels[16:80, 36:76] = WALL, CAVITY
     labels[80:, 36:58], labels[80:, 60:76] = ATRIUM, AORTA
     return gaussian_filter(np.eye(6)[labels].transpose(2, 0, 1), (0, blur_pixels, blur_pixels))
 
 
-def test_valve_points_are_the_ends_of_the_cavitys_openings():
-    valves = find_section(drawn_section()).valves
-    for kind, columns in (
-        (PointKind.MITRAL_VALVE, (35.5, 58)),
-        (PointKind.AORTIC_VALVE, (59, 75.5)),
-    ):
-        np.testing.assert_allclose(np.sort(valves[kind], axis=0).T, [[79.5] * 2, columns], atol=1.2)
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_valves_hinge_at_the_walls_ends_and_meet_between_them(mirrored):
+    shares = drawn_section()[..., :: -1 if mirrored else 1]
+    (points,), kinds = valve_points([find_section(shares)])
+    assert kinds == [PointKind.MITRAL_VALVE] * 2 + [PointKind.AORTIC_VALVE] * 2
+    columns = np.array([36, 59, 59, 75])
+    expected = [[79] * 4, SIDE - 1 - columns if mirrored else columns]
+    np.testing.assert_allclose(points.T, expected, atol=1.5)
+
+
+def test_a_cavity_that_opens_into_no_blood_is_not_believed():
+    shares = drawn_section()
+    shares[:, 80:] = np.eye(6)[0, :, None, None]
+    assert find_section(drawn_section()).is_sound
+    assert not find_section(shares).is_sound
 
 
 def test_an_unsure_edge_counts_for_less():

@@ -156,7 +156,7 @@ def test_doubt_in_the_body_of_the_ventricle_is_refused_and_at_its_ends_is_not():
 def test_beyond_the_base_must_lie_the_atrium():
     hidden, seen = ([ring(), ring(), ring(), ring(0, blood_share=own)] for own in (0, 0.8))
     kept = [np.arange(4) < 3] * 2
-    assert (lost_beyond_base(hidden, kept[0]), lost_beyond_base(seen, kept[0])) == ([3], [])
+    assert (lost_beyond_base(hidden, kept[0]), lost_beyond_base(seen, kept[0])) == (3, None)
     check_confidence([hidden, seen], kept)
     with pytest.raises(InputError, match="slice 3 shows neither"):
         check_confidence([hidden, hidden], kept)

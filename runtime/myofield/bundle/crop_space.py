@@ -10,8 +10,8 @@ LONG_AXIS_MIDDLE = 0.6
 FARTHEST_APEX_MM = 63
 """From that middle, so that the apex of a long ventricle stays within the crop."""
 BACKGROUND, RIGHT_VENTRICLE, WALL, CAVITY, ATRIUM, AORTA = CLASSES = range(6)
-"""The segmenter's outputs, and the values in every label map that myofield makes. The valves lie
-where the cavity meets the left atrium and the aorta."""
+"""The segmenter's outputs, and the values in every label map that myofield makes. The left atrium
+and the aorta tell the two valves apart."""
 SHORT_AXIS_CLASSES = 4
 """A segmenter that stops after CAVITY finds no valves, and is given no long-axis image."""
 

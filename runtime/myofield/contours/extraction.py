@@ -9,7 +9,7 @@ from myofield.contours.groups import group_mean
 from myofield.contours.planes import trace_points
 from myofield.contours.rings import Rings, false_cavities, measure_rings
 from myofield.contours.surfaces import INNER, LONE, OUTER, split_surfaces
-from myofield.contours.tracing import EDGE_WEIGHT, NO_PLANE, Points, Source, Tracing, overlaid
+from myofield.contours.tracing import NO_PLANE, Points, Source, Tracing, overlaid
 from myofield.data.study import Plane, PointKind, PointSet, Study
 from myofield.errors import InputError
 from myofield.geometry.ed_space import ENDO, EPI
@@ -95,8 +95,9 @@ def _loose_points(tracing: Tracing, clouds: dict[int, PointSet]) -> Points:
     parts = [tracing.points.where(tracing.points.kinds >= PointKind.MITRAL_VALVE.value)]
     for phase, cloud in clouds.items():
         ones = np.ones(len(cloud.points_mm), int)
-        weight = np.where(cloud.kinds == PointKind.MITRAL_VALVE, EDGE_WEIGHT, 1)
-        parts.append(Points(cloud.points_mm, cloud.kinds, phase * ones, NO_PLANE * ones, weight))
+        parts.append(
+            Points(cloud.points_mm, cloud.kinds, phase * ones, NO_PLANE * ones, 1.0 * ones)
+        )
     return Points.joined(parts)
 
 

@@ -12,8 +12,6 @@ from myofield.geometry.slices import best_normal, same_plane
 
 NO_PLANE = -1
 """The plane of a point that lies on none."""
-EDGE_WEIGHT = 14.0
-"""Of a point on the base that is the end of an outline or a mask, against a valve point's 1."""
 
 
 class Source(IntEnum):

@@ -13,9 +13,11 @@ from myofield.register import Registration
 from myofield.register.apex import OPEN_TAPER
 from myofield.register.base import top_rings
 
-LANDMARK_NOISE_MM = 1.5
-"""Of a valve point, which marks a leaflet's hinge and not quite the muscle's end. More than
-`INDEPENDENT_LANDMARKS` in one phase share that much trust."""
+LANDMARK_NOISE_MM = 0.4
+"""Of a point on the base. With more, the contours' many sectors outvote the few landmarks, and the
+base descends too little. More than `INDEPENDENT_LANDMARKS` in one phase share that much trust."""
+LANDMARK_REACH_MM = 3.0
+"""The base descends further than a contour moves, so a far landmark is not yet an outlier."""
 INDEPENDENT_LANDMARKS = 6
 """Two in each of three long-axis views."""
 MIDDLE_NOISE_SHARE = 0.14
@@ -69,6 +71,7 @@ def base_observations(contours: Contours, registration: Registration) -> list[Ob
         phase=marks.phase,
         hold=hold[marks.plane],
         noise_mm=LANDMARK_NOISE_MM * growth[marks.phase] * np.sqrt(sharing / marks.weight),
+        reach_mm=LANDMARK_REACH_MM,
     )
     rise_mm = _steadying_mm(registration, phases)
     # Over a whole beat the bounds say more, and the pull gives way, unless none lies above.

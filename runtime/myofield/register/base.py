@@ -7,7 +7,7 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.contours import Contours
 from myofield.contours.groups import turn_fraction
-from myofield.contours.tracing import EDGE_WEIGHT, NO_PLANE, Points, Source
+from myofield.contours.tracing import NO_PLANE, Points, Source
 from myofield.data.study import Plane, PointKind
 from myofield.errors import InputError
 from myofield.geometry.ed_space import ENDO
@@ -130,16 +130,17 @@ def find_landmarks(contours: Contours, stack: Stack, timing: Timing) -> Points:
     for phase in np.flatnonzero(timing.observed):
         mitral = on_base & (loose.phase == phase)
         aortic = np.flatnonzero((loose.kinds == PointKind.AORTIC_VALVE) & (loose.phase == phase))
-        if mitral.any() and len(aortic):
+        for plane in np.unique(loose.plane[aortic]) if mitral.any() else ():
             # The septum ends at the far side of the aortic valve; the near one is the mitral's.
-            offsets = loose.points_mm[aortic] - loose.points_mm[mitral].mean(axis=0)
-            on_base[aortic[np.linalg.norm(offsets, axis=1).argmax()]] = True
+            own = aortic[loose.plane[aortic] == plane]
+            offsets = loose.points_mm[own] - loose.points_mm[mitral].mean(axis=0)
+            on_base[own[np.linalg.norm(offsets, axis=1).argmax()]] = True
         marked = loose.plane[on_base & (loose.phase == phase) & (loose.plane != NO_PLANE)]
         views = np.flatnonzero(contours.long_axis & contours.rings.drawn[phase, :, ENDO])
         for plane in np.setdiff1d(views, marked):
             own = (contours.phase == phase) & (contours.plane == plane) & (contours.surface == ENDO)
             outline_mm = contours.to_patient(contours.position[own], plane)
             ends_mm = _ends_of_outline(outline_mm, contours.normals[plane], stack.up)
-            columns = (PointKind.MITRAL_VALVE.value, phase, plane, EDGE_WEIGHT)
+            columns = (PointKind.MITRAL_VALVE.value, phase, plane, 1.0)
             parts.append(Points(ends_mm, *(np.full(len(ends_mm), value) for value in columns)))
     return Points.joined([loose.where(on_base), *parts])

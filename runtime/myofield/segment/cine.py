@@ -67,8 +67,7 @@ def _outlines(crops: list[Crop], rings: list[Ring], kept: Array) -> tuple[Outlin
     return tuple(
         crop.outline(ring._replace(labels=ring.labels * kept[index]))
         for index, (crop, ring) in enumerate(zip(crops, rings, strict=True))
-        if kept[index]
-        or (looks_empty(ring) and index not in lost and np.ptp(crop.source.pixels) > 0)
+        if kept[index] or (looks_empty(ring) and index != lost and np.ptp(crop.source.pixels) > 0)
     )
 
 

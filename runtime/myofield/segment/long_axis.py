@@ -15,7 +15,7 @@ from myofield.geometry.affine import apply_affine
 from myofield.geometry.slices import LENGTHWISE_COSINE, STACK_COSINE, Slice, same_plane
 from myofield.segment.crops import Crop, classify
 from myofield.segment.segmentation import Outline
-from myofield.segment.valves import Section, find_section
+from myofield.segment.valves import find_section, valve_points
 
 FARTHEST_SHARE = 0.5
 """Of the ventricle's radius, from its axis to a view. Farther out, a slice grazes the wall."""
@@ -96,14 +96,6 @@ def _upright(own: Slice, axis: Axis) -> Crop:
     return Crop(own, axes, axes @ long_axis_middle(axis.apex_mm, axis.base_mm))
 
 
-def _outline(crop: Crop, section: Section) -> Outline:
-    ends = np.concatenate(list(section.valves.values()))
-    valves_mm = apply_affine(crop.voxel_to_patient, np.pad(ends, ((0, 0), (0, 1))))
-    return crop.outline(section.ring)._replace(
-        valves=PointSet(valves_mm, np.repeat(list(section.valves), 2))
-    )
-
-
 def _chord_mm(outline: Outline, line_mm: Array) -> tuple[float, float]:
     """The ventricle's middle along a line of points (N, 3), and the cavity's width there."""
     pixels = apply_affine(np.linalg.inv(outline.map.voxel_to_patient), line_mm)[:, :2].T
@@ -147,13 +139,14 @@ def _segmented(
 ) -> _View:
     crops = [_upright(own, axis) for own in slices.values()]
     sections = classify(backend, crops, find_section)
-    outlines = {
-        phase: _outline(crop, section)
-        for phase, crop, section in zip(slices, crops, sections, strict=True)
-        if section.is_sound
-    }
-    if len(outlines) < LEAST_SOUND_SHARE * len(slices):
+    sound = [own for own in zip(slices, crops, sections, strict=True) if own[2].is_sound]
+    if len(sound) < LEAST_SOUND_SHARE * len(slices):
         return _View(slices, {}, "its wall and valves cannot be outlined with confidence")
+    ends, kinds = valve_points([section for _, _, section in sound])
+    outlines = {}
+    for (phase, crop, section), pixels in zip(sound, ends, strict=True):
+        valves_mm = apply_affine(crop.voxel_to_patient, np.pad(pixels, ((0, 0), (0, 1))))
+        outlines[phase] = crop.outline(section.ring)._replace(valves=PointSet(valves_mm, kinds))
     reason = _disagreement(outlines, stack)
     return _View(slices, {} if reason else outlines, reason)
 

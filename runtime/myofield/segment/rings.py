@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from myofield.arrays import Array
 from myofield.bundle.crop_space import (
+    BACKGROUND,
     CAVITY,
     PIXEL_MM,
     RIGHT_VENTRICLE,
@@ -47,7 +48,7 @@ class Ring(NamedTuple):
     blur_mm: float = 0
     """The width over which the probabilities cross at its edges, on average."""
     blood_share: float = 1
-    """Of the crop's middle, that is any part of the left heart; 1 if the segmenter cannot tell."""
+    """Of the crop's middle, that is any part of the heart; 1 if the segmenter cannot tell."""
 
 
 def _most_central(mask: Array) -> Array:
@@ -68,7 +69,7 @@ def _sureness(left: Array, blood: Array, piece: Array, cavity: Array) -> tuple[A
 def _blood_share(shares: Array) -> float:
     if len(shares) == SHORT_AXIS_CLASSES:
         return 1
-    return float(shares[WALL:, *MIDDLE].sum(axis=0).mean())
+    return float(1 - shares[BACKGROUND, *MIDDLE].mean())
 
 
 def find_ring(shares: Array) -> Ring:

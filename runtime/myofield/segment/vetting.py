@@ -92,21 +92,17 @@ def check_ventricle(phases: list[list[Ring]]) -> None:
         raise InputError("no left ventricle was found in the images: the likeliest does not beat")
 
 
-def lost_beyond_base(rings: list[Ring], kept: Array) -> list[int]:
-    """The slices of one phase that lie just beyond its base, and yet show no atrium or aorta.
+def lost_beyond_base(rings: list[Ring], kept: Array) -> int | None:
+    """The slice just beyond one phase's wide end, if it shows no atrium or aorta.
 
     Something hides the heart there, so the ventricle may go on.
     """
     if not len(found := np.flatnonzero(kept)):
-        return []
-    least_mm2 = BASAL_SHARE * max(rings[index].area_mm2 for index in found)
-    return [
-        int(beyond)
-        for last, beyond in ((found[0], found[0] - 1), (found[-1], found[-1] + 1))
-        if 0 <= beyond < len(rings)
-        and rings[last].area_mm2 > least_mm2
-        and rings[beyond].blood_share < LEAST_BLOOD_SHARE
-    ]
+        return None
+    areas = [rings[index].area_mm2 for index in found]
+    beyond = int(found[0] - 1 if areas[0] > areas[-1] else found[-1] + 1)
+    is_base = max(areas[0], areas[-1]) > BASAL_SHARE * max(areas) and 0 <= beyond < len(rings)
+    return beyond if is_base and rings[beyond].blood_share < LEAST_BLOOD_SHARE else None
 
 
 def check_confidence(rings: list[list[Ring]], kept: list[Array]) -> None:
@@ -126,7 +122,7 @@ def check_confidence(rings: list[list[Ring]], kept: list[Array]) -> None:
             f"the wall cannot be outlined with confidence, least of all in slice {worst[1]}: "
             + advice
         )
-    hidden = [own[0] for own in map(lost_beyond_base, rings, kept) if own]
+    hidden = [own for own in map(lost_beyond_base, rings, kept) if own is not None]
     if 2 * len(hidden) > len(rings):
         raise InputError(
             f"slice {mode(hidden)} shows neither the ventricle's base nor the atrium: {advice}"

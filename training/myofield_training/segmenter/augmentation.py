@@ -107,7 +107,9 @@ def _restyled(images: Tensor) -> Tensor:
 
 def random_batch(sources: Sequence[tuple[Slices, float]], count: int) -> Batch:
     """Draw standardised crops from these sources, each with its odds."""
-    chosen = torch.multinomial(torch.tensor([odds for _, odds in sources]), count, replacement=True)
+    chosen = torch.multinomial(
+        torch.tensor([float(odds) for _, odds in sources]), count, replacement=True
+    )
     counts = torch.bincount(chosen, minlength=len(sources)).tolist()
     parts = [_cut(slices, n) for (slices, _), n in zip(sources, counts, strict=True) if n]
     images, labels, labelled = map(torch.cat, zip(*parts, strict=True))
