@@ -19,7 +19,7 @@ from myofield.bench.phantom import CYCLE_MS
 from myofield.geometry.affine import apply_affine
 from myofield.geometry.raster import pixels_within
 from myofield.read.mrd import TICK_MS, as_dataset, messages
-from myofield.service import server
+from myofield.service import admission, server
 from myofield.service.mrd import MrdDoor
 from myofield.service.server import serving
 
@@ -119,7 +119,7 @@ def test_a_scan_gets_the_numbers_of_its_dicom_and_its_outlines(door, cine, from_
         (8, CLOSE, "short-axis stack is missing"),
         (0, CLOSE, "no magnitude image"),
         (5, b"\xfe\3\1\0", "broke off"),
-        (5, b"\x09\x09", "message of type 2313"),
+        (5, b"\x09" * 10**6, "message of type 2313"),
         (5, b"\5\0\xff\xff\xff\xff", "passes the limit"),
     ],
     ids=["refused", "empty", "cut off", "malformed", "oversized"],
@@ -145,6 +145,17 @@ def test_a_scan_past_the_servers_limit_passes_straight_through(reconstructor, ci
         (text,), returned = exchanged(door, stream_of(sent := mrd_images(cine)))
     assert "would pass the limit" in text
     assert_unchanged(returned, sent)
+
+
+def test_a_stalled_scan_loses_its_place_and_keeps_its_images(reconstructor, cine, monkeypatch):
+    monkeypatch.setattr(admission, "LONGEST_SILENCE_S", 0.5)
+    sent = mrd_images(cine)[:2]
+    with mrd_server(reconstructor) as door, connected(door) as link:
+        answers = ProtocolDeserializer(link.makefile("rb")).deserialize()
+        link.sendall(stream_of(sent[:1], end=b""))
+        assert "lost its place" in next(answers)
+        link.sendall(stream_of(sent[1:]))
+        assert_unchanged(list(answers), sent)
 
 
 def test_it_listens_beyond_loopback_only_if_told_to(reconstructor):

@@ -120,7 +120,9 @@ def _trace(view: View, axis: int, labels: Labels) -> tuple[Array, Array, Array, 
     voxels, kinds = _edges(_regions(np.ascontiguousarray(crop), labels))
     voxels += (0, rows[0], columns[0])
     points_mm, (slices, *pixels) = apply_affine(affine, voxels), voxels.astype(int).T
-    weights = np.ones(len(kinds), "f") if view.weights is None else view.weights[*pixels]
+    weights = (
+        np.ones(len(kinds), "f") if view.weights is None else view.weights[*pixels].astype("f")
+    )
     if valves := view.valves:
         points_mm = np.vstack([points_mm, valves.points_mm])
         kinds = np.append(kinds, np.asarray(valves.kinds))

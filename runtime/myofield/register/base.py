@@ -85,7 +85,10 @@ def find_brackets(contours: Contours, stack: Stack, timing: Timing) -> Brackets:
     above = seen[:, None] & ~_lost(walled, timing).mT & (rises_mm > 0)
     gap_mm = np.where(above, rises_mm, np.inf).min(axis=2)
     bound_mm = np.where(above & ~walled.mT, rises_mm, np.inf).min(axis=2)
-    # One doubtful slice is likely to hold the base. Past more, nothing speaks for the middle.
+    # One doubtful slice is likely to hold the base, even if it is the last. Past more, nothing
+    # speaks for the middle.
+    highest_mm = np.where(contours.short_axis, rises_mm, 0).max(axis=2)
+    gap_mm = np.where(np.isinf(gap_mm), highest_mm + stack.spacing_mm, gap_mm)
     middle_mm = np.where(gap_mm < 2.5 * stack.spacing_mm, gap_mm, stack.spacing_mm) / 2
 
     phases, top = np.arange(len(planes)), top_rings(stack)

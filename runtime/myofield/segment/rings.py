@@ -63,7 +63,8 @@ def _sureness(left: Array, blood: Array, piece: Array, cavity: Array) -> tuple[A
     doubt = np.maximum(left * (1 - left), blood * (1 - blood))
     weights = (SURE_DOUBT / np.maximum(2 * ndimage.uniform_filter(doubt, 5), SURE_DOUBT)) ** 2
     edges = 2 * np.sqrt(np.pi) * (np.sqrt(piece.sum()) + np.sqrt(cavity.sum()))
-    return weights, float(4 * PIXEL_MM * doubt[ndimage.maximum_filter(piece, 9)].sum() / edges)
+    blur_mm = 4 * PIXEL_MM * doubt[ndimage.maximum_filter(piece, 9)].sum() / edges
+    return weights.astype(np.float16), float(blur_mm)
 
 
 def _blood_share(shares: Array) -> float:

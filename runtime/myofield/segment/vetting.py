@@ -15,14 +15,14 @@ SURE, WHOLE = 0.9, 0.9
 """The confidence and the enclosure of a ring that the others are judged by."""
 LEAST_CONFIDENCE = 0.75
 """Of a ring that is believed: halfway from the least that a mask can have to certainty."""
-DOUBTFUL = 0.65
+DOUBTFUL = 0.6
 """Below this, a mask is what the segmenter makes of fat or of the atrium's floor."""
 LEAST_AREA_MM2 = 40
 """A disc 7 mm across, which is less than any apex."""
 LEAST_SURE_RINGS = 2
 """One round thing may be a vessel or the stomach."""
-MOST_BLUR_MM = 3.9
-"""The mean `blur_mm` of the wide, inner rings. Sound cines have 2 to 3.5, and outlines that an
+MOST_BLUR_MM = 3.1
+"""The mean `blur_mm` of the wide, inner rings. Sound cines have 1.5 to 3, and outlines that an
 implant or a fold-over has spoilt mostly more."""
 BASAL_SHARE, LEAST_BLOOD_SHARE = 0.6, 0.25
 """A last ring with the first share of the widest one's area is the base's, and the atrium then
@@ -74,7 +74,8 @@ def believed(rings: list[Ring]) -> Array:
 def looks_empty(ring: Ring) -> bool:
     """Whether a slice that was not believed shows no wall. If it may, it is merely unseen."""
     walled = ring.enclosed > LEAST_ENCLOSED or ring.enclosed == 0
-    return not (ring.area_mm2 > LEAST_AREA_MM2 and ring.confidence > DOUBTFUL and walled)
+    is_atrium = not walled and ring.confidence > LEAST_CONFIDENCE
+    return is_atrium or ring.area_mm2 <= LEAST_AREA_MM2 or ring.confidence <= DOUBTFUL
 
 
 def check_ventricle(phases: list[list[Ring]]) -> None:

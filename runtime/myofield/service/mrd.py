@@ -29,6 +29,8 @@ from myofield.write.mrd import mrd_results
 
 POLL_S = 0.25
 """Between looks, during a silence, at whether the scan must give up its place."""
+LINGER_S = 10
+"""For the scanner to take the end of the answer, and hang up."""
 SPARE_CONNECTIONS = 16
 """Beyond the queue's places. They only pass their images back."""
 
@@ -38,7 +40,8 @@ class _Scan:
 
     def __init__(self, connection: socket.socket, calls: Calls) -> None:
         self._connection, self._calls, self._call = connection, calls, Call("Mrd")
-        self._out = ProtocolSerializer(connection.makefile("wb"))
+        self._stream = connection.makefile("wb")
+        self._out = ProtocolSerializer(self._stream)
         self._held: list[ismrmrd.Image] = []
         self._header = b""
         self._place: Place | None = None
@@ -46,18 +49,28 @@ class _Scan:
 
     def serve(self) -> None:
         """Take the scan, answer it and close the stream."""
-        with suppress(OSError), self._holding:  # the scanner has gone, and cannot be told
+        with suppress(OSError), self._stream, self._holding:  # a scanner that has gone is not told
             self._attempt(self._admit)
             self._attempt(self._receive)
             if self._place:
                 self._attempt(self._analyse)
             self._out.close()
         self._calls.records.ended(self._call)
+        self._linger()
+
+    def _linger(self) -> None:
+        """Read what still comes. Closing on unread bytes would destroy the answer on its way."""
+        deadline = time.monotonic() + LINGER_S
+        with suppress(OSError):
+            self._connection.shutdown(socket.SHUT_WR)
+            self._connection.settimeout(LINGER_S)
+            while self._connection.recv(2**20) and time.monotonic() < deadline:
+                pass
 
     def _attempt(self, step: Callable[[], object]) -> None:
         try:
             step()
-        except OSError:
+        except (ConnectionError, TimeoutError):
             raise
         except Exception as error:
             self._give_up(error)
@@ -77,6 +90,7 @@ class _Scan:
         for item in items:
             with place.waiting_for_client(give_up=self._hang_up):
                 self._out.serialize(item)
+                self._stream.flush()
             place.credit(item.data.nbytes if isinstance(item, ismrmrd.Image) else 0)
 
     def _hang_up(self) -> None:

@@ -33,6 +33,9 @@ def segmenter(
         int | None,
         typer.Option(min=2, help="Only score the first subject and every Nth after it."),
     ] = None,
+    wall_offset: Annotated[
+        float, typer.Option(help="Added to the wall's logit at the end. Below 0 thins the wall.")
+    ] = 0,
     description: Annotated[
         str, typer.Option(help="Of your data.")
     ] = "Images supplied at training.",
@@ -59,6 +62,7 @@ def segmenter(
         about={"description": description, "terms": terms},
         sunnybrook=sunnybrook,
         start=load_segmenter(segmenter_folder(start)) if start else None,
+        wall_offset=wall_offset,
     )
     for name, scores in run_recipe(recipe, output, rendered or output / "rendered").items():
         typer.echo(f"Dice on {name}: " + ", ".join(f"{k} {v:.3f}" for k, v in scores.items()))

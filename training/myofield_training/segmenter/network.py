@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -49,6 +50,12 @@ class Segmenter(nn.Module):
         )
         self.up = nn.ModuleList(_Up(*pair) for pair in pairwise(widths[::-1]))
         self.head = nn.Conv2d(widths[0], 4 * config.classes, 1)
+
+    @torch.no_grad()
+    def offset_class(self, label: int, offset: float) -> None:
+        """Add to one class's logit everywhere, which moves its edges out, or in if negative."""
+        assert self.head.bias is not None
+        self.head.bias.view(-1, 4)[label] += offset
 
     def forward(self, crops: Tensor) -> Tensor:
         """Standardised crops (N, SIDE, SIDE) to logits (N, classes, SIDE, SIDE)."""

@@ -40,6 +40,7 @@ class Recipe:
     """The `description` and the `terms` of those."""
     sunnybrook: Path | None
     start: SegmenterCheckpoint | None
+    wall_offset: float = 0
 
 
 def _training_data(recipe: Recipe) -> dict[str, str]:
@@ -98,7 +99,9 @@ def run_recipe(recipe: Recipe, run: Path, rendered: Path) -> dict[str, dict[str,
     if folder := recipe.sunnybrook:
         scored["Sunnybrook's held-out patients"] = sunnybrook.labelled_slices(folder, held_out=True)
     network = start.network if start else None
-    train_segmenter(recipe.config, sources, run, _training_data(recipe), network)
+    train_segmenter(
+        recipe.config, sources, run, _training_data(recipe), network, recipe.wall_offset
+    )
     network = load_segmenter(run).network
     return {
         name: {CLASS_NAMES[own]: dice for own, dice in dice_scores(network, slices).items()}

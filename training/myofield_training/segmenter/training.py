@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from myofield.bundle.crop_space import BACKGROUND, CLASSES
+from myofield.bundle.crop_space import BACKGROUND, CLASSES, WALL
 from myofield_training.checkpoint import DEFAULT_CHECKPOINT
 from myofield_training.config import SegmenterConfig
 from myofield_training.loop import Losses, claim, optimise
@@ -76,6 +76,7 @@ def train_segmenter(
     run: Path,
     training_data: dict[str, str],
     start: Segmenter | None = None,
+    wall_offset: float = 0,
 ) -> None:
     """Train, or resume, and leave the checkpoint in `run`.
 
@@ -85,6 +86,7 @@ def train_segmenter(
         run: The run's folder.
         training_data: A `description` of the data, and its `terms` of use.
         start: Trained weights to go on from.
+        wall_offset: Is added to the wall's logit at the end.
 
     Raises:
         InputError: `run` holds another run.
@@ -114,6 +116,7 @@ def train_segmenter(
 
     stem = run / "segmenter-training"
     optimise(stem, network, optimisers, losses, steps=config.steps, seed=config.seed)
+    network.offset_class(WALL, wall_offset)
     save_weights(run / FILE, network.cpu().state_dict(), FORMAT_VERSION, config, training_data)
 
 

@@ -11,9 +11,9 @@ from scipy import ndimage
 
 from myofield.arrays import Array
 from myofield.data.reconstruction import Reconstruction
-from myofield.data.study import Image, Phase, Study
+from myofield.data.study import Image, Phase, Plane, Study
 from myofield.geometry.raster import mesh_outline
-from myofield.geometry.slices import Slice, plane_axes, shift_at, slice_axis
+from myofield.geometry.slices import Slice, plane_axes, same_plane, shift_at, slice_axis
 
 SIDE = 256
 FIELD_SHARE = 1.7
@@ -81,12 +81,14 @@ def _mr_strips(
     """Each slice that the wall reaches, with the outline where that slice saw it."""
     vertices_mm, cuts = result.vertices_mm[phase], []
     at_ed = result.vertices_mm[result.report.ed_phase]
+    left_out = [Plane(v.origin_mm, v.normal) for v in result.report.long_axis_views if not v.used]
     for image in given.images:
         if (axis := slice_axis(image.pixels.shape, image.voxel_to_patient)) is None:
             continue
         for own in Slice.all_of(image.pixels, image.voxel_to_patient, axis):
             heights_mm = (at_ed - own.middle_mm) @ own.normal
-            if heights_mm.min() < 0 < heights_mm.max():
+            unused = any(same_plane(plane, own.plane) for plane in left_out)
+            if heights_mm.min() < 0 < heights_mm.max() and not unused:
                 cuts.append((own, at_ed.mean(axis=0) - heights_mm.mean() * own.normal))
     crops, outlines = [], []
     for own, centre_mm in cuts:
