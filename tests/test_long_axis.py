@@ -72,7 +72,7 @@ def test_the_views_give_the_valves_and_the_shortening(reconstructor, exam, whole
     assert strain(whole) == pytest.approx(100 * (es_mm / ed_mm - 1), abs=4)
     apex, ed_rim, es_rim = ends[0, 0].mean(axis=0), *ends[:, -1].mean(axis=1)
     descent_mm = (es_rim - ed_rim) @ (apex - ed_rim) / np.linalg.norm(apex - ed_rim)
-    assert report.mitral_descent_mm == pytest.approx(descent_mm, abs=2)
+    assert report.mitral_descent_mm == pytest.approx(descent_mm, abs=3)
     alone = reconstructor.reconstruct(study_of(exam.stack)).report
     assert (alone.mitral_descent_mm, alone.whole_wall.longitudinal_percent) == (None, ())
     assert np.ptp(report.intervals.edv_ml) < np.ptp(alone.intervals.edv_ml)

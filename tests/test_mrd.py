@@ -148,9 +148,10 @@ def test_a_scan_past_the_servers_limit_passes_straight_through(reconstructor, ci
 
 
 def test_a_stalled_scan_loses_its_place_and_keeps_its_images(reconstructor, cine, monkeypatch):
-    monkeypatch.setattr(admission, "LONGEST_SILENCE_S", 0.5)
+    monkeypatch.setattr(admission, "CROWDED_LAG_S", 0.5)
+    monkeypatch.setattr(server, "WORKERS", 1)
     sent = mrd_images(cine)[:2]
-    with mrd_server(reconstructor) as door, connected(door) as link:
+    with mrd_server(reconstructor, queue=0) as door, connected(door) as link:
         answers = ProtocolDeserializer(link.makefile("rb")).deserialize()
         link.sendall(stream_of(sent[:1], end=b""))
         assert "lost its place" in next(answers)

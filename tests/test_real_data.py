@@ -69,13 +69,13 @@ def test_another_vendors_images(data, reconstructor, patient):
 @pytest.mark.parametrize("name", ["bivme/dicom", "bivme/guidepoints", "yuan/points"])
 def test_real_hearts_beat_evenly(data, reconstructor, name):
     row = beat.evenness(reconstructor.reconstruct(read_study(data / name)))
-    assert row["jerk, mm"] < 4.5
+    assert row["jerk, mm"] < beat.MOST_JERK_MM
     assert row["wall's step"] < beat.MOST_WALL_STEP
 
 
 def test_a_whole_exam_agrees_with_its_guide_points(data, reconstructor):
     rows = images.score_bivme(reconstructor)
-    assert rows["DICOM"]["to the points, mm"] < 1.6
+    assert rows["DICOM"]["with shifts undone, mm"] < 1.3
     for name in ("EF, %", "longitudinal strain, %"):
         assert rows["DICOM"][name] == pytest.approx(rows["guide points"][name], abs=4)
 

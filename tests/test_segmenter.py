@@ -13,7 +13,7 @@ from myofield import (
     write_reconstruction,
 )
 from myofield.segment.rings import Ring
-from myofield.segment.vetting import believed, check_confidence, looks_empty, lost_beyond_base
+from myofield.segment.vetting import believed, check_confidence, looks_empty
 from myofield.write.formats import write_guide_points, write_nifti
 from tests import hearts, scans
 
@@ -151,15 +151,6 @@ def test_doubt_in_the_body_of_the_ventricle_is_refused_and_at_its_ends_is_not():
     check_confidence([[ring(blur_mm=own) for own in (9, 3, 3, 3, 3, 9)]], kept)
     with pytest.raises(InputError, match="least of all in slice 2"):
         check_confidence([[ring(blur_mm=own) for own in (3, 5, 7, 3, 3, 3)]], kept)
-
-
-def test_beyond_the_base_must_lie_the_atrium():
-    hidden, seen = ([ring(), ring(), ring(), ring(0, blood_share=own)] for own in (0, 0.8))
-    kept = [np.arange(4) < 3] * 2
-    assert (lost_beyond_base(hidden, kept[0]), lost_beyond_base(seen, kept[0])) == (3, None)
-    check_confidence([hidden, seen], kept)
-    with pytest.raises(InputError, match="slice 3 shows neither"):
-        check_confidence([hidden, hidden], kept)
 
 
 def test_a_doubtful_ring_is_unseen_and_the_atrium_is_empty():

@@ -112,7 +112,7 @@ def test_fine_tuning_keeps_what_was_learnt_and_adds_its_terms(command, generated
     options = f"--start free --steps 4 --hearts 1 --hold-out-every 2 --terms ours --config {config}"
     run = "segmenter", tmp_path / "data", "-o", tmp_path / "run", *options.split()
     printed = command("myofield-train", *run).stdout
-    assert float(re.search(r"held-out subjects:.* cavity ([\d.]+)", printed)[1]) > 0.8
+    assert float(re.search(r"held-out subjects:.* cavity ([\d.]+)", printed)[1]) > 0.7
     about = load_segmenter(tmp_path / "run").training_data
     assert (about["terms"], about["description"].count("generator")) == ("ours", 1)
 

@@ -15,12 +15,10 @@ from myofield.geometry.affine import apply_affine
 
 SIDE = 256
 CYCLE_MS = 900
-ATRIUM_MM = 24
-"""The radius of the atrium, which lies with the aorta in every slice above the base."""
 SIGNAL = {"lung": 25, "muscle": 130, "liver": 190, "fat": 480, "blood": 600}
 
 
-def _slice(labels: Array, pixel_mm: float, atrium_mm: float, rng: np.random.Generator) -> Array:
+def _slice(labels: Array, pixel_mm: float, rng: np.random.Generator) -> Array:
     x, y = (np.indices(labels.shape) - SIDE / 2) * pixel_mm
     heart = labels > 0
     radius_mm = pixel_mm * np.sqrt(heart.sum() / np.pi)
@@ -29,8 +27,6 @@ def _slice(labels: Array, pixel_mm: float, atrium_mm: float, rng: np.random.Gene
     tissues = [
         ("blood", labels == CAVITY),
         ("muscle", labels == WALL),
-        ("blood", np.hypot(x / 1.2, y + 0.3 * atrium_mm) < atrium_mm),
-        ("blood", np.hypot(x + 0.7 * atrium_mm, y - 1.3 * atrium_mm) < 0.6 * atrium_mm),
         ("blood", beside < 1),
         ("muscle", beside < 1.1),
         ("liver", (np.hypot(x + 30, y - 95) < 60) & (trunk < 0.85)),
@@ -43,7 +39,7 @@ def _slice(labels: Array, pixel_mm: float, atrium_mm: float, rng: np.random.Gene
 
 
 def images_of(stacks: Sequence[LabelMap]) -> list[Image]:
-    """For stacks whose third axis runs through the slices, from apex to base."""
+    """For stacks whose third axis runs through the slices."""
     rng, images = np.random.default_rng(0), []
     for stack in stacks:
         before = (SIDE - np.array(stack.labels.shape[:2])) // 2
@@ -51,10 +47,7 @@ def images_of(stacks: Sequence[LabelMap]) -> list[Image]:
         affine = stack.voxel_to_patient.copy()
         affine[:3, 3] -= affine[:3, :2] @ before
         pixel_mm = float(np.linalg.norm(affine[:3, 0]))
-        above = np.cumsum(labels.any(axis=(0, 1))[::-1])[::-1] == 0
-        slices = [
-            _slice(labels[..., k], pixel_mm, ATRIUM_MM * own, rng) for k, own in enumerate(above)
-        ]
+        slices = [_slice(own, pixel_mm, rng) for own in np.moveaxis(labels, 2, 0)]
         images.append(Image(np.stack(slices, axis=-1).astype(np.uint16), affine))
     return images
 

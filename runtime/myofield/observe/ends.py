@@ -5,7 +5,7 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.contours import Contours
 from myofield.contours.groups import group_mean
-from myofield.contours.tracing import Source
+from myofield.contours.tracing import NO_PLANE, Source
 from myofield.geometry.ed_space import BASE, ENDO, EPI
 from myofield.observe.accuracy import holds, lasting
 from myofield.observe.observations import Kind, Observations
@@ -16,8 +16,9 @@ from myofield.register.base import top_rings
 LANDMARK_NOISE_MM = 0.4
 """Of a point on the base. With more, the contours' many sectors outvote the few landmarks, and the
 base descends too little. More than `INDEPENDENT_LANDMARKS` in one phase share that much trust."""
-LANDMARK_REACH_MM = 3.0
-"""The base descends further than a contour moves, so a far landmark is not yet an outlier."""
+VALVE_REACH_MM = 3.0
+"""The base descends further than a contour moves, so a far valve point is not yet an outlier. The
+end of a contour may be one: it can have broken off early."""
 INDEPENDENT_LANDMARKS = 6
 """Two in each of three long-axis views."""
 MIDDLE_NOISE_SHARE = 0.14
@@ -63,6 +64,7 @@ def base_observations(contours: Contours, registration: Registration) -> list[Ob
     """The landmarks on the base, and its brackets in the phases that have none."""
     marks, brackets, hold = registration.landmarks, registration.brackets, holds(contours)
     growth, phases = _growth(contours, registration), np.flatnonzero(registration.bracketed)
+    valve_planes = contours.loose.plane[contours.loose.plane != NO_PLANE]
     sharing = np.bincount(marks.phase)[marks.phase] / INDEPENDENT_LANDMARKS
     landmarks = Observations.of(
         Kind.LANDMARK,
@@ -71,7 +73,7 @@ def base_observations(contours: Contours, registration: Registration) -> list[Ob
         phase=marks.phase,
         hold=hold[marks.plane],
         noise_mm=LANDMARK_NOISE_MM * growth[marks.phase] * np.sqrt(sharing / marks.weight),
-        reach_mm=LANDMARK_REACH_MM,
+        reach_mm=VALVE_REACH_MM * np.isin(marks.plane, valve_planes),
     )
     rise_mm = _steadying_mm(registration, phases)
     # Over a whole beat the bounds say more, and the pull gives way, unless none lies above.

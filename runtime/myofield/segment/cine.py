@@ -24,13 +24,7 @@ from myofield.segment.long_axis import segment_long_axis
 from myofield.segment.rings import Ring, find_ring
 from myofield.segment.search import NO_HEART, locate
 from myofield.segment.segmentation import Outline, Segmentation
-from myofield.segment.vetting import (
-    believed,
-    check_confidence,
-    check_ventricle,
-    looks_empty,
-    lost_beyond_base,
-)
+from myofield.segment.vetting import believed, check_confidence, check_ventricle, looks_empty
 
 LEAST_AGREEMENT = 0.8
 """The length of the mean of the slices' unit directions."""
@@ -63,11 +57,10 @@ def _stack(phase: Phase) -> tuple[list[Slice], list[Slice]]:
 
 def _outlines(crops: list[Crop], rings: list[Ring], kept: Array) -> tuple[Outline, ...]:
     """Of the believed rings, and the slices that show no wall. The others stay unseen."""
-    lost = lost_beyond_base(rings, kept)
     return tuple(
-        crop.outline(ring._replace(labels=ring.labels * kept[index]))
-        for index, (crop, ring) in enumerate(zip(crops, rings, strict=True))
-        if kept[index] or (looks_empty(ring) and index != lost and np.ptp(crop.source.pixels) > 0)
+        crop.outline(ring._replace(labels=ring.labels * believed))
+        for crop, ring, believed in zip(crops, rings, kept, strict=True)
+        if believed or (looks_empty(ring) and np.ptp(crop.source.pixels) > 0)
     )
 
 

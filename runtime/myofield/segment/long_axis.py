@@ -118,18 +118,18 @@ def _differences_mm(view: Outline, stack: tuple[Outline, ...]) -> Array:
         line_mm = middle_mm + np.outer(_LINE_MM, along)
         found.append(np.subtract(_chord_mm(view, line_mm), _chord_mm(own, line_mm)))
     both = [own for own in found if np.isfinite(own).all()]
-    return np.abs(np.median(both, axis=0)) if both else np.full(2, np.inf)
+    return np.median(both, axis=0) if both else np.full(2, _LINE_MM[-1])
 
 
 def _disagreement(outlines: dict[int, Outline], stack: dict[int, tuple[Outline, ...]]) -> str:
     """Why a view does not show the stack's ventricle at the stack's moments; empty if it does."""
-    phases = [phase for phase in outlines if phase in stack]
-    chosen = phases[:: -(-len(phases) // COMPARED_PHASES) or 1]
-    differences = [_differences_mm(outlines[phase], stack[phase]) for phase in chosen]
-    shift_mm, width_mm = np.quantile(differences or [[np.inf] * 2], 0.75, axis=0, method="higher")
+    chosen = list(outlines)[:: -(-len(outlines) // COMPARED_PHASES)]
+    found = [_differences_mm(outlines[phase], stack[phase]) for phase in chosen]
+    shift_mm, width_mm = np.quantile(np.abs(found), 0.75, axis=0, method="higher")
     if shift_mm > MOST_SHIFT_MM:
         return "it shows the ventricle in another place than the stack does"
-    if width_mm > MOST_WIDTH_ERROR_MM:
+    # A view that is out of step is too wide in some phases, and too narrow in others.
+    if width_mm > MOST_WIDTH_ERROR_MM or np.ptp(found, axis=0)[1] > MOST_WIDTH_ERROR_MM:
         return "its cavity is not as wide as the stack's at the same moments"
     return ""
 

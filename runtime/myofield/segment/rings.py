@@ -6,15 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
-from myofield.bundle.crop_space import (
-    BACKGROUND,
-    CAVITY,
-    PIXEL_MM,
-    RIGHT_VENTRICLE,
-    SHORT_AXIS_CLASSES,
-    SIDE,
-    WALL,
-)
+from myofield.bundle.crop_space import CAVITY, PIXEL_MM, RIGHT_VENTRICLE, SIDE, WALL
 
 SECOND_CAVITY_SHARE = 0.3
 """Of the cavity. A smaller second piece is blood beyond a papillary muscle."""
@@ -23,8 +15,6 @@ LEAST_SEPTUM = 15
 SURE_DOUBT = 0.2
 """The mean doubt in a patch of 5 by 5 pixels on a clear edge. The error of an edge grows with its
 doubt beyond that."""
-MIDDLE = (slice(SIDE // 2 - 15, SIDE // 2 + 15),) * 2
-"""The 40 mm round the ventricle's axis."""
 CENTRALITY = np.exp(-(((np.indices((SIDE, SIDE)) - SIDE / 2) * PIXEL_MM / 40) ** 2).sum(axis=0))
 """A pixel's vote for its piece, which falls off over a ventricle's radius from the middle."""
 
@@ -47,8 +37,6 @@ class Ring(NamedTuple):
     """(SIDE, SIDE): 1 where an edge is as sure as usual, and less where it is not."""
     blur_mm: float = 0
     """The width over which the probabilities cross at its edges, on average."""
-    blood_share: float = 1
-    """Of the crop's middle, that is any part of the heart; 1 if the segmenter cannot tell."""
 
 
 def _most_central(mask: Array) -> Array:
@@ -67,19 +55,11 @@ def _sureness(left: Array, blood: Array, piece: Array, cavity: Array) -> tuple[A
     return weights.astype(np.float16), float(blur_mm)
 
 
-def _blood_share(shares: Array) -> float:
-    if len(shares) == SHORT_AXIS_CLASSES:
-        return 1
-    return float(1 - shares[BACKGROUND, *MIDDLE].mean())
-
-
 def find_ring(shares: Array) -> Ring:
     """From probabilities (classes, SIDE, SIDE)."""
     left = shares[WALL] + shares[CAVITY]
     if not (piece := _most_central(left > 0.5)).any():
-        return Ring(
-            np.zeros(left.shape, np.uint8), 0, np.zeros(2), 0, 0, blood_share=_blood_share(shares)
-        )
+        return Ring(np.zeros(left.shape, np.uint8), 0, np.zeros(2), 0, 0)
     blood = piece & (shares[CAVITY] > shares[WALL])
     cavity = _most_central(blood)
     if (other := blood & ~cavity).sum() > SECOND_CAVITY_SHARE * cavity.sum():
@@ -101,5 +81,4 @@ def find_ring(shares: Array) -> Ring:
         if len(right) > LEAST_SEPTUM
         else None,
         *_sureness(left, shares[CAVITY], piece, cavity),
-        _blood_share(shares),
     )

@@ -1,7 +1,5 @@
 """Which of the segmenter's rings to believe, given that together they are one ventricle."""
 
-from statistics import mode
-
 import numpy as np
 
 from myofield.arrays import Array
@@ -21,12 +19,9 @@ LEAST_AREA_MM2 = 40
 """A disc 7 mm across, which is less than any apex."""
 LEAST_SURE_RINGS = 2
 """One round thing may be a vessel or the stomach."""
-MOST_BLUR_MM = 3.1
-"""The mean `blur_mm` of the wide, inner rings. Sound cines have 1.5 to 3, and outlines that an
+MOST_BLUR_MM = 3.6
+"""The mean `blur_mm` of the wide, inner rings. Sound cines have 1.5 to 3.5, and outlines that an
 implant or a fold-over has spoilt mostly more."""
-BASAL_SHARE, LEAST_BLOOD_SHARE = 0.6, 0.25
-"""A last ring with the first share of the widest one's area is the base's, and the atrium then
-fills at least the second of the next slice's middle."""
 MOST_ELONGATION = 1.5
 """Of the usual ring. In short axis it is about 1.1, and 1.4 with a flattened septum."""
 LEAST_BEAT = 0.04
@@ -93,21 +88,8 @@ def check_ventricle(phases: list[list[Ring]]) -> None:
         raise InputError("no left ventricle was found in the images: the likeliest does not beat")
 
 
-def lost_beyond_base(rings: list[Ring], kept: Array) -> int | None:
-    """The slice just beyond one phase's wide end, if it shows no atrium or aorta.
-
-    Something hides the heart there, so the ventricle may go on.
-    """
-    if not len(found := np.flatnonzero(kept)):
-        return None
-    areas = [rings[index].area_mm2 for index in found]
-    beyond = int(found[0] - 1 if areas[0] > areas[-1] else found[-1] + 1)
-    is_base = max(areas[0], areas[-1]) > BASAL_SHARE * max(areas) and 0 <= beyond < len(rings)
-    return beyond if is_base and rings[beyond].blood_share < LEAST_BLOOD_SHARE else None
-
-
 def check_confidence(rings: list[list[Ring]], kept: list[Array]) -> None:
-    """Raise if the body of the ventricle is blurred, or if its base is hidden in most phases."""
+    """Raise if the segmenter doubts the body of the ventricle, away from the valve and the tip."""
     blurs_mm, worst = [], (0.0, 0)
     for own, believed_rings in zip(rings, kept, strict=True):
         found = np.flatnonzero(believed_rings)
@@ -117,14 +99,8 @@ def check_confidence(rings: list[list[Ring]], kept: list[Array]) -> None:
             weights = area * (area > area.max() / 2)
             blurs_mm.append(np.average(blur_mm, weights=weights))
             worst = max(worst, *zip(blur_mm * (weights > 0), inner, strict=True))
-    advice = "an artefact may cover it. Acquire the slices again, or give contours"
     if blurs_mm and np.mean(blurs_mm) > MOST_BLUR_MM:
         raise InputError(
-            f"the wall cannot be outlined with confidence, least of all in slice {worst[1]}: "
-            + advice
-        )
-    hidden = [own for own in map(lost_beyond_base, rings, kept) if own is not None]
-    if 2 * len(hidden) > len(rings):
-        raise InputError(
-            f"slice {mode(hidden)} shows neither the ventricle's base nor the atrium: {advice}"
+            f"the wall cannot be outlined with confidence, least of all in slice {worst[1]}: an "
+            "artefact may cover it. Acquire the slices again, or give contours"
         )
