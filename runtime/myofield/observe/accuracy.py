@@ -17,7 +17,7 @@ CLOUD_NOISE_MM = 1.17
 """Of PC-U Net's cloud, which lies 0.93 mm from the true surface on average."""
 BIAS_MM = {
     Source.UNSEEN: [[0, 0], [0, 0]],
-    Source.CINE_SEGMENTER: [[0.35, 0.33], [0.7, 1.6]],
+    Source.CINE_SEGMENTER: [[0.35, 0.45], [0.7, 1.6]],
     Source.CT_SEGMENTER: [[0.15, 0.1], [0.2, 0.1]],
     Source.DRAWN: [[0.05, 0.05], [0.05, 0.4]],
 }

@@ -139,7 +139,12 @@ def _segmented(
 ) -> _View:
     crops = [_upright(own, axis) for own in slices.values()]
     sections = classify(backend, crops, find_section)
-    sound = [own for own in zip(slices, crops, sections, strict=True) if own[2].is_sound]
+    # A wall that runs off the bottom of its crop ends there, and not at the valves.
+    sound = [
+        (phase, crop, section)
+        for phase, crop, section in zip(slices, crops, sections, strict=True)
+        if section.is_sound and not section.ring.labels[-1].any()
+    ]
     if len(sound) < LEAST_SOUND_SHARE * len(slices):
         return _View(slices, {}, "its wall and valves cannot be outlined with confidence")
     ends, kinds = valve_points([section for _, _, section in sound])
