@@ -10,7 +10,7 @@ from myofield.arrays import Array
 from myofield.contours import Contours
 from myofield.contours.tracing import Source
 from myofield.data.model import REACH, Uncertainty
-from myofield.geometry.ed_space import ENDO, EPI
+from myofield.judge.uncertainty import top_ring_ml_per_mm
 from myofield.register import Registration
 from myofield.register.base import top_rings
 from myofield.register.coverage import widening
@@ -40,15 +40,12 @@ def _rim_is_seen(contours: Contours, registration: Registration) -> bool:
 
 def _missing_ml(contours: Contours, registration: Registration) -> Array:
     """(3,): the most that the cavity at ED and at ES, and the wall, may lack at the base."""
-    stack, ends = registration.stack, registration.timing.extremes
-    ed = ends[0]
+    stack, ed = registration.stack, registration.timing.extremes[0]
     stated = not registration.brackets.above_mm[ed].any()
     if stated or not registration.bracketed[ed] or _rim_is_seen(contours, registration):
         return np.zeros(3)
     missing_mm = np.interp(widening(contours, stack, ed), WIDENING_RANGE, (0, MOST_MISSING_MM))
-    areas = np.pi * contours.rings.radius_mm[ends, top_rings(stack)[ends]] ** 2 / 1000
-    wall = max(areas[0, EPI] - areas[0, ENDO], 0)
-    return missing_mm * np.array([*areas[:, ENDO], wall])
+    return missing_mm * top_ring_ml_per_mm(contours, registration)
 
 
 def allow_for_missing_base(

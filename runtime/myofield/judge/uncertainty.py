@@ -73,15 +73,18 @@ def _extrapolated_ml(contours: Contours, registration: Registration) -> Array:
     return np.array([*caps_ml[:, ENDO], caps_ml[0, EPI] - caps_ml[0, ENDO]])
 
 
+def top_ring_ml_per_mm(contours: Contours, registration: Registration) -> Array:
+    """(3,): the cross-sections, in the top ring, of the cavity at ED and at ES and of the wall."""
+    ends = registration.timing.extremes
+    areas = np.pi * contours.rings.radius_mm[ends, top_rings(registration.stack)[ends]] ** 2 / 1000
+    return np.array([*areas[:, ENDO], max(areas[0, EPI] - areas[0, ENDO], 0)])
+
+
 def uncertainty(contours: Contours, registration: Registration, fitted: Fit) -> Uncertainty:
     """Join the posterior of the solver, which holds the sources' biases, and the base's range."""
-    timing, rings = registration.timing, contours.rings
-    ends = timing.extremes
-    top = top_rings(registration.stack)[ends]
-    areas = np.pi * rings.radius_mm[ends, top] ** 2 / 1000
-    wall = RIM_THINNING * max(areas[0, EPI] - areas[0, ENDO], 0)
-    ml_per_mm = np.array([*np.diag(areas[:, ENDO]), [wall, 0]])
-    ml_per_mm *= registration.bracketed[ends]
+    at_ed, at_es, wall = top_ring_ml_per_mm(contours, registration)
+    ml_per_mm = np.array([[at_ed, 0], [0, at_es], [RIM_THINNING * wall, 0]])
+    ml_per_mm *= registration.bracketed[registration.timing.extremes]
     rise_mm, rise_mm2 = _base_rises(registration, fitted)
     covariance = np.outer(POSTERIOR_GAIN, POSTERIOR_GAIN) * fitted.covariance_ml2[:3, :3]
     covariance += ml_per_mm @ (rise_mm2 + BASE_FLOOR_MM**2 * np.eye(2)) @ ml_per_mm.T

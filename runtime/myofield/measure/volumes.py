@@ -6,8 +6,8 @@ import numpy as np
 
 from myofield.arrays import Array, crossed
 from myofield.backends.interface import Backend
-from myofield.geometry.ed_space import BASE, ENDO
-from myofield.surface import Meshes
+from myofield.geometry.ed_space import ENDO
+from myofield.surface import Meshes, cavity_rim
 
 DENSITY_G_PER_ML = 1.05
 """Of myocardium, by the convention of cardiac imaging."""
@@ -24,7 +24,7 @@ class Volumes:
 
 def measure_volumes(backend: Backend, meshes: Meshes) -> Volumes:
     xp, put, inner = backend.xp, backend.to_device, meshes.face_surfaces == ENDO
-    rim = np.intersect1d(meshes.faces[inner], meshes.faces[meshes.face_surfaces == BASE])
+    rim = cavity_rim(meshes.faces, meshes.face_surfaces)
     corners, signs = (
         put(meshes.faces.T.copy()),
         put(np.stack([-1.0 * inner, np.ones(len(inner))], 1)),

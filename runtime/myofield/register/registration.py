@@ -46,6 +46,11 @@ def _nearest(timing: Timing, seen: Array, phase: int) -> int:
     return int(apart.argmin()) if _covered(timing, seen)[phase] else phase
 
 
+def _cut_lengthwise(contours: Contours) -> Array:
+    """(T,): the phases that have a long-axis contour."""
+    return contours.rings.drawn[:, contours.long_axis].any(axis=(1, 2))
+
+
 @dataclass(frozen=True)
 class Registration:
     """A first guess, which the fit refines."""
@@ -70,7 +75,7 @@ class Registration:
 
 
 def _apex_height(contours: Contours, stack: Stack, last: LastRings, timing: Timing) -> float:
-    phase, cut = timing.ed_phase, contours.rings.drawn[:, contours.long_axis].any(axis=(1, 2))
+    phase, cut = timing.ed_phase, _cut_lengthwise(contours)
     own = (contours.phase == _nearest(timing, cut, phase)) & contours.long_axis[contours.plane]
     if own.any():
         heights = contours.to_patient(contours.position[own], contours.plane[own]) @ stack.up
@@ -124,7 +129,7 @@ def register(study: Study, contours: Contours, septum_mm: Array | None = None) -
     check_whole_beat(study, timing)
     check_cavity_is_walled(contours, stack)
     ed, last = timing.ed_phase, find_last_rings(contours, stack)
-    lengthwise = _covered(timing, contours.rings.drawn[:, contours.long_axis].any(axis=(1, 2)))
+    lengthwise = _covered(timing, _cut_lengthwise(contours))
     if last.taper[timing.observed].min() > TUBE_TAPER and not lengthwise[ed]:
         raise InputError("the contours do not narrow towards an apex, as a left ventricle's do")
 

@@ -8,6 +8,7 @@ from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.data.model import Cycle
 from myofield.errors import TopologyError
+from myofield.geometry.ed_space import BASE, ENDO
 from myofield.surface.tracking import carry
 from myofield.surface.wall import Wall
 
@@ -21,6 +22,11 @@ class Meshes:
     face_surfaces: Array
     coordinates: Array
     """(3, T, V), the vertices again, on the backend."""
+
+
+def cavity_rim(faces: Array, face_surfaces: Array) -> Array:
+    """The indices of the vertices at which the endocardium meets the base."""
+    return np.intersect1d(faces[face_surfaces == ENDO], faces[face_surfaces == BASE])
 
 
 def _check_sphere(faces: Array, vertices: int) -> None:

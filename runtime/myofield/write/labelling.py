@@ -13,6 +13,7 @@ from myofield.geometry.affine import apply_affine
 from myofield.geometry.ed_space import BASE, ENDO
 from myofield.geometry.raster import voxels_within
 from myofield.geometry.slices import shift_at, slice_normal
+from myofield.surface import cavity_rim
 from myofield.system.cancellation import checkpoint
 
 
@@ -21,7 +22,7 @@ class Labeller:
         self._result = reconstruction
         faces, surfaces = reconstruction.faces, reconstruction.face_surfaces
         inner, base = faces[surfaces == ENDO], faces[surfaces == BASE]
-        self._rim = np.intersect1d(inner, base)
+        self._rim = cavity_rim(faces, surfaces)
         edges = np.stack([base, np.roll(base, 1, axis=1)], axis=-1).reshape(-1, 2)
         edges = edges[np.isin(edges, self._rim).all(axis=1)]
         centre = np.full((len(edges), 1), reconstruction.vertices_mm.shape[1])

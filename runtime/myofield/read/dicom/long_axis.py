@@ -11,7 +11,7 @@ from myofield.geometry.cycle import matching_phases
 from myofield.geometry.slices import LENGTHWISE_COSINE
 from myofield.read.dicom.acquisitions import SAME_FLIP_RATIO, Acquisition, strength
 from myofield.read.dicom.loops import Loop
-from myofield.read.dicom.phases import cycle_fractions
+from myofield.read.dicom.phases import cycle_fractions, median_beat_ms
 
 SAME_STATE_RATIO = 1.3
 """Of heart rates. Minutes lie between a view and the stack, so it is more than within a stack."""
@@ -32,8 +32,8 @@ def _times(loops: list[Loop], count: int) -> Array:
 
 def _why_not(loop: Loop, stack: list[Loop]) -> str:
     model = stack[len(stack) // 2]
-    beats_ms = [own.beat_ms for own in stack if own.beat_ms]
-    rate = loop.beat_ms / np.median(beats_ms) if loop.beat_ms and beats_ms else 1
+    beat_ms = median_beat_ms(stack)
+    rate = loop.beat_ms / beat_ms if loop.beat_ms and beat_ms else 1
     references = {own.frames[0].dataset.get("FrameOfReferenceUID") for own in stack}
     if SAME_FLIP_RATIO * strength(loop) < strength(model) or loop.derived > model.derived:
         return "another sequence than the stack's, such as tagging or flow"
@@ -63,7 +63,8 @@ def find_views(
             if len(other.loops) >= len(stack) or len(stack) + len(views.reasons) > MOST_VIEWS:
                 reason = "a whole stack in another direction"
             views.reasons[loop] = reason or "its slice has more phases than the stack"
-            matches = matching_phases(times, _times([loop], len(loop.frames)))
-            for phase, index in () if reason else matches.items():
+            if reason:
+                continue
+            for phase, index in matching_phases(times, _times([loop], len(loop.frames))).items():
                 views.frames[phase].append(loop.frames[index])
     return views

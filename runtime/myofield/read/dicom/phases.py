@@ -29,7 +29,8 @@ SHORTEST_RESTING_BEAT_MS = 400
 """At 150 beats a minute."""
 
 
-def _median_beat_ms(loops: list[Loop]) -> float | None:
+def median_beat_ms(loops: list[Loop]) -> float | None:
+    """The median of the R-R intervals that the loops state; None if none does."""
     stated = [loop.beat_ms for loop in loops if loop.beat_ms]
     return float(np.median(stated)) if stated else None
 
@@ -51,7 +52,7 @@ def _slots(loop: Loop, usual: list[Loop]) -> tuple[Array, int]:
     """The places of a loop's frames among evenly spaced ones, and how many of those there are."""
     found, count = len(loop.frames), len(usual[0].frames)
     duration = float(np.median([other.duration for other in usual]))
-    if loop.in_ms and loop.beat_ms and (usual_beat_ms := _median_beat_ms(usual)):
+    if loop.in_ms and loop.beat_ms and (usual_beat_ms := median_beat_ms(usual)):
         duration *= loop.beat_ms / usual_beat_ms
     start = float(np.median([other.times[0] for other in usual]))
     leaps = np.rint(np.diff(loop.times, prepend=start) / loop.step).astype(int)
@@ -130,7 +131,7 @@ def cycle_fractions(stack: list[Loop]) -> tuple[float, ...] | None:
     """
     usual = usual_loops(stack)
     times = np.median([loop.times for loop in usual], axis=0)
-    beat = _median_beat_ms(stack) if usual[0].in_ms else None
+    beat = median_beat_ms(stack) if usual[0].in_ms else None
     if len(times) == 1:
         return (float(times[0] / (beat or USUAL_BEAT_MS) % 1),) if usual[0].in_ms else None
     steps = np.diff(times)
