@@ -110,9 +110,13 @@ class SimulatedGpu(ReplayingBackend):
     def run(self, graph: str, **inputs: Recorded) -> Sequence[Recorded]:
         return self.recorder.run(graph, **inputs)
 
+    def on_raw(self, function: Callable[..., Array], *arguments: Any, **options: Any) -> Recorded:
+        return self.recorder.on_raw(function, *arguments, **options)
+
     def to_device(self, array: Array) -> Recorded:
         self.counts["calls"] += 1
-        return super().to_device(array)
+        array = np.asarray(array)
+        return Recorded(self.xp, array.astype(np.float32) if array.dtype.kind == "f" else array)
 
     def upload(self, staged: Array, inputs: Array) -> None:
         with self._on_device():

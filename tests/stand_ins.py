@@ -73,5 +73,9 @@ class StrictBackend(CpuBackend):
         outputs = super().run(graph, **{name: array._array for name, array in inputs.items()})
         return [self.xp.asarray(output) for output in outputs]
 
+    def on_raw(self, function, *arguments, **options):
+        raw = (getattr(argument, "_array", argument) for argument in arguments)
+        return self.xp.asarray(function(*raw, **options))
+
     def to_host(self, array):
         return array._array

@@ -72,6 +72,13 @@ class Backend(Host, ABC):
         """Solve a positive definite `matrix` (N, N) for right-hand `sides` (N, C)."""
         return self.xp.linalg.solve(matrix, sides)
 
+    def on_raw(self, function: Callable[..., Array], *arguments: Any, **options: Any) -> Array:
+        """Call a function that takes and returns numpy's or CuPy's own arrays, on this backend's.
+
+        It is for what the array API lacks. In recorded work it must not wait for the device.
+        """
+        return function(*arguments, **options)
+
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Apply `function` to independent batches."""
         return [function(item) for item in items]

@@ -17,11 +17,11 @@ from myofield.backends.operators import concat, matmul
 
 ELEMENTWISE = {
     **{name: name for name in ("abs", "sign", "sqrt", "exp", "log", "cos", "sin")},
-    **{name: name for name in ("maximum", "minimum", "where")},
+    **{name: name for name in ("maximum", "minimum", "where", "floor")},
     "atan2": "arctan2",
 }
 """The standard's names, and those of numpy and CuPy."""
-REDUCTIONS = ("sum", "max", "min", "argmin")
+REDUCTIONS = ("sum", "max", "min", "argmin", "argmax")
 
 
 class Device(Protocol):
@@ -68,7 +68,17 @@ class Recorded:
     __pow__ = partialmethod(_binary, operator.pow)
     __lt__ = partialmethod(_binary, operator.lt)
     __gt__ = partialmethod(_binary, operator.gt)
+    __le__ = partialmethod(_binary, operator.le)
+    __ge__ = partialmethod(_binary, operator.ge)
     __eq__ = partialmethod(_binary, operator.eq)
+    __ne__ = partialmethod(_binary, operator.ne)
+    __and__ = partialmethod(_binary, operator.and_)
+    __or__ = partialmethod(_binary, operator.or_)
+    __lshift__ = partialmethod(_binary, operator.lshift)
+    __rshift__ = partialmethod(_binary, operator.rshift)
+
+    def __invert__(self) -> "Recorded":
+        return self.xp.call(operator.invert, self)
 
     def __neg__(self) -> "Recorded":
         return self.xp.call(operator.neg, self)
@@ -92,7 +102,7 @@ class Recorded:
 class Recordable:
     """The namespace of `Recorded` arrays."""
 
-    float32 = np.float32
+    float32, int32 = np.float32, np.int32
 
     def __init__(self, device: Device) -> None:
         self.device, library = device, device.library

@@ -52,6 +52,9 @@ class Recorder(Backend):
     def solve_positive(self, matrix: Recorded, sides: Recorded) -> Recorded:
         return self.xp.call(self._backend.cholesky_solve, matrix, sides)
 
+    def on_raw(self, function: Callable[..., Array], *arguments: Any, **options: Any) -> Recorded:
+        return self.xp.call(function, *arguments, **options)
+
     def to_host(self, array: Recorded) -> Array:
         raise TypeError("recorded work cannot download")
 

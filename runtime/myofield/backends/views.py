@@ -50,6 +50,9 @@ class Prefixed(Backend):
     def solve_positive(self, matrix: Array, sides: Array) -> Array:
         return self._backend.solve_positive(matrix, sides)
 
+    def on_raw(self, function: Callable[..., Array], *arguments: Any, **options: Any) -> Array:
+        return self._backend.on_raw(function, *arguments, **options)
+
     def to_device(self, array: Array) -> Array:
         return self._backend.to_device(array)
 
