@@ -21,8 +21,8 @@ from myofield import (
 )
 from myofield.arrays import Array
 from myofield.bundle.crop_space import CAVITY, WALL
-from myofield.contours.tracing import best_plane
-from myofield.geometry.slices import shift_at
+from myofield.data.study import Plane
+from myofield.geometry.slices import best_normal, shift_at
 from myofield.write.labelling import Labeller
 
 VALIDATION = [patient for patient in range(1, 101) if patient not in (*acdc.HELD_OUT, 57)]
@@ -113,7 +113,8 @@ def shifted_points(points: PointSet, shifts: tuple[SliceShift, ...]) -> Array:
     """(N, 3): the points with their slices' shifts undone."""
     ids, moved_mm = np.asarray(points.slice_ids), np.array(points.points_mm)
     for in_slice in (ids == number for number in np.unique(ids)):
-        plane = best_plane(points.points_mm[in_slice].astype(float))
+        on_slice_mm = points.points_mm[in_slice].astype(float)
+        plane = Plane(on_slice_mm.mean(axis=0), best_normal(on_slice_mm))
         moved_mm[in_slice] += shift_at(plane.origin_mm, plane.normal, shifts)
     return moved_mm
 

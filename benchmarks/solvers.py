@@ -20,7 +20,7 @@ from myofield import Reconstructor, read_study
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.contours.extraction import extract_contours
-from myofield.fit.fitting import Fitting, in_order
+from myofield.fit.fitting import Fitting, in_order, measured_of
 from myofield.fit.residuals import in_ed_space
 from myofield.fit.schedule import STEPS
 from myofield.observe import Scene, observe
@@ -78,7 +78,7 @@ def _progress(
         *_, unknowns = islice(steps, count - done)
         seconds, done = seconds + time.perf_counter() - start, count
         table = judge.distances(judge.problem.state(unknowns, judge.turn))
-        distances_mm = in_order(judge.problem.backend, scene, table)[0, : len(scene.judged.phase)]
+        distances_mm = in_order(measured_of(scene), table)[0, : len(scene.judged.phase)]
         rows[count] = {
             "time, ms": 1000 * seconds,
             "distance to the contours, mm": np.abs(distances_mm).mean(),

@@ -9,11 +9,13 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage.measure import marching_cubes
 
+from myofield.backends.views import Staging
 from myofield.surface.cubes import zero_surface
 
 
 def mesh_of(field):
-    start, end, share, faces = zero_surface(field)
+    *lists, corners = zero_surface(Staging(), field)
+    (start, end, share), faces = (values[:-1] for values in lists), corners.T[:-1]
     start, end = (np.transpose(np.unravel_index(nodes, field.shape)) for nodes in (start, end))
     return trimesh.Trimesh(start + (end - start) * share[:, None], faces, process=False)
 

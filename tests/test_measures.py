@@ -12,7 +12,7 @@ from myofield.bench.phantom import dicom_of
 from myofield.data.model import Cycle
 from myofield.geometry.ed_space import BASE, ENDO, EPI
 from myofield.measure.function import measure_function, peak_rates
-from myofield.measure.volumes import measure_volumes
+from myofield.measure.volumes import Cones, wall_cones
 from myofield.measure.wall import measure_wall
 from myofield.surface.meshes import Meshes
 from myofield_training.walls import closed_mesh
@@ -58,9 +58,11 @@ def measured(reconstructor, clean):
 
 
 def test_volumes_of_hemispheres(reconstructor):
-    volumes = measure_volumes(reconstructor.backend, meshes_of(shell(30, 38)))
-    assert volumes.cavity_ml[0] == pytest.approx(2 / 3 * np.pi * 27, rel=0.005)
-    assert volumes.wall_ml[0] == pytest.approx(2 / 3 * np.pi * (3.8**3 - 27), rel=0.005)
+    backend, meshes = reconstructor.backend, meshes_of(shell(30, 38))
+    cones = wall_cones(backend, meshes.faces, meshes.face_surfaces)
+    ((cavity_ml, wall_ml),) = Cones(*map(np.asarray, cones)).summed_ml(backend, meshes.vertices_mm)
+    assert cavity_ml == pytest.approx(2 / 3 * np.pi * 27, rel=0.005)
+    assert wall_ml == pytest.approx(2 / 3 * np.pi * (3.8**3 - 27), rel=0.005)
 
 
 def test_thickness_and_strain_of_a_shrinking_turning_shell(measured):

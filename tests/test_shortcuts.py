@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from myofield.contours.groups import group_order, group_quantiles
-from myofield.surface.tracking import BLEND_MM, carry, carry_mesh
+from myofield.surface.tracking import BLEND_MM, Carrying
 from myofield.surface.wall import mesh_wall
 from myofield.system.threads import in_parallel
 
@@ -28,8 +28,9 @@ def test_blended_phases_lie_where_tracked_ones_do(reconstructor, clean, noise):
     rng = np.random.default_rng(0)
     codes = mean + modes @ rng.normal(size=modes.shape[-1])
     codes *= 1 + noise * rng.normal(size=codes.shape)  # which leaves no phase a blend of others
-    arguments = backend, mesh_wall(backend, model.shape_code).vertices, codes, tau
-    blended_mm, tracked_mm = (way(*arguments, model.ed_to_patient) for way in (carry_mesh, carry))
+    vertices = mesh_wall(backend, model.shape_code).vertices
+    carrying = Carrying(*map(backend.to_device, (vertices, codes, tau, model.ed_to_patient)))
+    blended_mm, tracked_mm = carrying.moved_mesh(backend)[0], carrying.moved(backend)[0]
     assert np.abs(blended_mm - tracked_mm).max() < 3 * BLEND_MM
 
 

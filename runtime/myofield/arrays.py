@@ -3,6 +3,8 @@
 Work for a device uses only the Python array API standard, so that one source serves numpy and CuPy.
 """
 
+import math
+from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +24,11 @@ def namespace(array: Array) -> Any:
     return array_namespace(array)
 
 
+def library_of(raw: Array) -> Any:
+    """numpy or CuPy, whichever a raw array belongs to."""
+    return np if isinstance(raw, np.ndarray) else import_module("cupy")
+
+
 def lengths(vectors: Array) -> Array:
     """(..., D) to (...)."""
     xp = namespace(vectors)
@@ -39,6 +46,23 @@ def crossed(u: Array, v: Array) -> Array:
     return namespace(parts[0]).stack(parts)
 
 
+def as_number(condition: Array) -> Array:
+    """1.0 where it holds, and 0.0 elsewhere."""
+    xp = namespace(condition)
+    return xp.astype(condition, xp.float32)
+
+
+def clipped(values: Array, least: float, most: float) -> Array:
+    xp = namespace(values)
+    return xp.minimum(xp.maximum(values, least), most)
+
+
+def taken(table: Array, index: Array) -> Array:
+    """The entries of a flattened table, at an index of any shape."""
+    xp = namespace(table)
+    return xp.reshape(xp.take(xp.reshape(table, (-1,)), xp.reshape(index, (-1,))), index.shape)
+
+
 def grown(array: Array, *sizes: int) -> Array:
     """A numpy array whose first axes are padded with zeros to these sizes."""
     if sizes == array.shape[: len(sizes)]:
@@ -46,6 +70,18 @@ def grown(array: Array, *sizes: int) -> Array:
     padded = np.zeros((*sizes, *array.shape[len(sizes) :]), array.dtype)
     padded[tuple(map(slice, array.shape))] = array
     return padded
+
+
+class Padded:
+    """An argument of a backend's work that stands for `grown` of the same, not yet copied."""
+
+    def __init__(self, values: Array, *sizes: int) -> None:
+        self.values, self.dtype = values, values.dtype
+        self.shape = (*sizes, *values.shape[len(sizes) :])
+        self.size = math.prod(self.shape)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return grown(self.values, *self.shape)
 
 
 class HandedOver(np.ndarray):
@@ -62,3 +98,8 @@ def read_only(values: Any, dtype: Any = None) -> Array:
     )
     array.flags.writeable = False
     return array
+
+
+def handed_over(values: Array) -> Array:
+    """`read_only`, with no copy, of an array that nothing else refers to."""
+    return read_only(np.ascontiguousarray(values).view(HandedOver))

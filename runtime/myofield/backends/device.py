@@ -62,6 +62,11 @@ class DeviceBackend(ReplayingBackend):
     def cholesky_solve(self, matrix: Array, sides: Array) -> Array:
         return self._algebra.cholesky_solve(matrix, sides)
 
+    def staging(self, size: int) -> Array:
+        from cupyx import zeros_pinned
+
+        return zeros_pinned(size, "i4")
+
     def upload(self, staged: Array, inputs: Array) -> None:
         inputs.set(staged, stream=self.stream)
 

@@ -7,13 +7,12 @@ are int64 and stay on the host, so only Resize, whose factors are floats, waits 
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
-from importlib import import_module
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from myofield.arrays import Array, namespace
+from myofield.arrays import Array, library_of, namespace
 
 Product = Callable[[Array, Array], Array]
 
@@ -130,8 +129,7 @@ def _conv(
     x = _pad(x, np.array([0, 0, *pads[:axes], 0, 0, *pads[axes:]]))
     sides = [(n - k) // step + 1 for n, k, step in zip(x.shape[2:], window, strides, strict=True)]
     leaps = [own * step for own, step in zip(x.strides[2:], strides, strict=True)]
-    library = np if isinstance(x, np.ndarray) else import_module("cupy")
-    patches = library.lib.stride_tricks.as_strided(
+    patches = library_of(x).lib.stride_tricks.as_strided(
         x, (*x.shape[:2], *window, *sides), (*x.strides, *leaps)
     )
     weights = kernels.reshape(len(kernels), -1)

@@ -19,6 +19,7 @@ ELEMENTWISE = {
     **{name: name for name in ("abs", "sign", "sqrt", "exp", "log", "cos", "sin")},
     **{name: name for name in ("maximum", "minimum", "where", "floor")},
     "atan2": "arctan2",
+    "round": "rint",
 }
 """The standard's names, and those of numpy and CuPy."""
 REDUCTIONS = ("sum", "max", "min", "argmin", "argmax")
@@ -65,6 +66,7 @@ class Recorded:
     __rsub__ = partialmethod(_reflected, operator.sub)
     __truediv__ = partialmethod(_binary, operator.truediv)
     __rtruediv__ = partialmethod(_reflected, operator.truediv)
+    __floordiv__ = partialmethod(_binary, operator.floordiv)
     __pow__ = partialmethod(_binary, operator.pow)
     __lt__ = partialmethod(_binary, operator.lt)
     __gt__ = partialmethod(_binary, operator.gt)
@@ -102,7 +104,7 @@ class Recorded:
 class Recordable:
     """The namespace of `Recorded` arrays."""
 
-    float32, int32 = np.float32, np.int32
+    float32, int32, uint8 = np.float32, np.int32, np.uint8
 
     def __init__(self, device: Device) -> None:
         self.device, library = device, device.library

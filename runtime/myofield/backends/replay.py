@@ -6,14 +6,16 @@ the recording only if it gives the same numbers. Work that cannot be recorded go
 
 import logging
 import math
+import operator
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
-from myofield.arrays import Array
+from myofield.arrays import Array, Padded
 from myofield.backends.arguments import rebuilt
 from myofield.backends.interface import Backend, Work
 from myofield.backends.recordable import Recordable, Recorded
@@ -68,20 +70,34 @@ class _Recording:
     inputs: Array
     """The same on the device, where they never move."""
     starts: list[int]
+    filled: list[tuple[int, ...]]
+    """The shape of what each input last held. Beyond that it is zero."""
     uses: int = 0
     shapes: list[tuple[int, ...]] = field(default_factory=list)
     """Of the results."""
     launch: Callable[[], Array] | None = None
 
+    def stage(self, arrays: list[Array]) -> None:
+        for index, array in enumerate(arrays):
+            place = _place(self.staged, self.starts[index], array)
+            if not isinstance(array, Padded):
+                place[...], self.filled[index] = array, array.shape
+                continue
+            if any(map(operator.gt, self.filled[index], shape := array.values.shape)):
+                place[...] = 0
+            place[tuple(map(slice, shape))], self.filled[index] = array.values, shape
+
     def results(self, flat: Array) -> list[Array]:
-        pieces = np.split(
-            flat, np.cumsum([math.prod(shape) for shape in self.shapes[:-1]], dtype=int)
-        )
-        return [piece.reshape(shape) for piece, shape in zip(pieces, self.shapes, strict=True)]
+        ends = pairwise([0, *accumulate(map(math.prod, self.shapes))])
+        return [flat[a:b].reshape(shape) for (a, b), shape in zip(ends, self.shapes, strict=True)]
 
 
 def _four_bytes(array: Array) -> Any:
     return np.float32 if array.dtype.kind == "f" else np.int32
+
+
+def _place(buffer: Array, start: int, like: Array) -> Array:
+    return buffer[start : start + like.size].view(_four_bytes(like)).reshape(like.shape)
 
 
 def _agree(found: Iterable[Array], expected: Iterable[Array]) -> bool:
@@ -122,6 +138,10 @@ class ReplayingBackend(Backend):
     def recorded(self, work: Callable[[], Array]) -> Callable[[], Array]:
         """Record `work`, which has run before. The result launches it, and returns its array."""
 
+    def staging(self, size: int) -> Array:
+        """Zeros of int32 on the host, from which an upload is quick."""
+        return np.zeros(size, np.int32)
+
     def run_raw(self, graph: str, inputs: dict[str, Array]) -> Sequence[Array]:
         return self.run(graph, **inputs)
 
@@ -142,8 +162,12 @@ class ReplayingBackend(Backend):
     def _recording(self, key: tuple[object, ...], arrays: list[Array]) -> _Recording:
         if (recording := self._recordings.pop(key, None)) is None:
             sizes = [-(-array.size // ALIGNMENT) * ALIGNMENT for array in arrays]
-            staged, inputs = (library.zeros(sum(sizes), np.int32) for library in (np, self.library))
-            recording = _Recording(staged, inputs, np.cumsum([0, *sizes[:-1]]).tolist())
+            recording = _Recording(
+                self.staging(sum(sizes)),
+                self.library.zeros(sum(sizes), np.int32),
+                np.cumsum([0, *sizes[:-1]]).tolist(),
+                [(0,) * len(array.shape) for array in arrays],
+            )
         self._recordings[key] = recording
         if len(self._recordings) > MOST_RECORDINGS:
             del self._recordings[next(iter(self._recordings))]
@@ -156,23 +180,19 @@ class ReplayingBackend(Backend):
         key += [(array.shape, _four_bytes(array)) for array in arrays]
         recording = self._recording(tuple(key), arrays)
 
-        def place(buffer: Array, start: int, like: Array) -> Array:
-            return buffer[start : start + like.size].view(_four_bytes(like)).reshape(like.shape)
-
-        for start, array in zip(recording.starts, arrays, strict=True):
-            place(recording.staged, start, array)[...] = array
+        recording.stage(arrays)
         self.upload(recording.staged, recording.inputs)
         if recording.launch:
             return recording.results(self.download(recording.launch()))
 
-        xp, starts = self.recorder.xp, iter(recording.starts)
-        on_device = rebuilt(
-            arguments,
-            lambda a: Recorded(xp, place(recording.inputs, next(starts), a)),
-            self.recorder,
-        )
-
         def flattened() -> Array:
+            # Afresh each time, or a recording would take what an earlier run had cached in them.
+            xp, starts = self.recorder.xp, iter(recording.starts)
+            on_device = rebuilt(
+                arguments,
+                lambda a: Recorded(xp, _place(recording.inputs, next(starts), a)),
+                self.recorder,
+            )
             results = work(self.recorder, *on_device)
             if any(result.dtype != np.float32 for result in results):
                 raise TypeError("recorded work returns only float32")

@@ -6,7 +6,7 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
-from myofield.backends.rowwise import sorted_rows, tallied
+from myofield.backends.kernels import SCATTERS, listed, scattered, sorted_rows, tallied
 from myofield.backends.views import Staging
 from myofield.bundle.loading import GRAPHS, STUDY_AXES, Bundle
 from myofield.errors import BackendError
@@ -65,7 +65,7 @@ def _every_operation(
     stack = xp.stack([xp.sin(a), xp.cos(a), xp.atan2(a, 1 + xp.abs(a))], axis=1)
     turned = xp.permute_dims(stack, (1, 0, 2))
     nearest = xp.argmin(a, axis=1)
-    whole = xp.astype(xp.floor(8 * xp.abs(a)), xp.int32)
+    whole = xp.astype(xp.floor(8 * xp.abs(a)) + xp.round(a * a), xp.int32)
     keys = backend.on_raw(sorted_rows, (whole << 4) | (whole >> 1))
     chosen = ~(whole <= 3) & (whole != 5) | (a >= 2)
     return [
@@ -78,7 +78,12 @@ def _every_operation(
             xp.concat([xp.broadcast_to(a[:1, :], (2, size)), xp.ones((1, size), dtype=a.dtype)])
         ),
         xp.astype(index == 3, xp.float32),
-        xp.astype(keys, xp.float32),
+        xp.astype(keys // 3, xp.float32),
+        *(
+            xp.astype(backend.on_raw(scattered, whole[0, :] & 7, whole, 9, how), xp.float32)
+            for how in SCATTERS
+        ),
+        xp.astype(backend.on_raw(listed, xp.astype(whole, xp.uint8) > 20, size**2), xp.float32),
         xp.astype(xp.argmax(a, axis=0), xp.float32),
         backend.on_raw(tallied, whole & 7, xp.where(chosen, turned, 0.0), 8),
         *backend.run("motion", **inputs),

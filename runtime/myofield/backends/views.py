@@ -5,21 +5,27 @@ from typing import Any
 
 import numpy as np
 
-from myofield.arrays import Array
+from myofield.arrays import Array, Padded
 from myofield.backends.arguments import rebuilt
 from myofield.backends.interface import Backend, Item, Result, Work
 
 
 class Staging(Backend):
-    """Lays out the arguments of `replayed` on the host, with the sizes that `backend` wants."""
+    """Lays out the arguments of `replayed` on the host, with the sizes that `backend` wants.
 
-    xp = np
+    With none, it is plain numpy, for work that runs no network.
+    """
 
-    def __init__(self, backend: Backend) -> None:
-        self.pads = backend.pads
+    xp, batch_points = np, 1024
+
+    def __init__(self, backend: Backend | None = None) -> None:
+        self.pads = bool(backend and backend.pads)
 
     def run(self, graph: str, **inputs: Array) -> Sequence[Array]:
         raise TypeError("staged arguments run only through `replayed`")
+
+    def to_device(self, array: Array) -> Array:
+        return array if self.pads and isinstance(array, Padded) else super().to_device(array)
 
     def to_host(self, array: Array) -> Array:
         return array

@@ -23,11 +23,11 @@ JITTER_MM = 0.2
 def as_points(study: Study, *, phases: int, points: int) -> Study:
     """The study's contours, at other phases and with this many points in each, drawn at random."""
     contours, rng = extract_contours(study), np.random.default_rng(0)
-    sets = []
+    traced, sets = contours.points(), []
     for phase in np.arange(phases) * len(study.phases) // phases:
-        chosen = rng.choice(np.flatnonzero(contours.phase == phase), points)
-        position = contours.position[chosen] + rng.normal(0, JITTER_MM, (points, 2)) @ (1, 1j)
-        sets.append(PointSet(contours.to_patient(position, contours.plane[chosen])))
+        chosen = rng.choice(np.flatnonzero(traced.phase == phase), points)
+        jitter_mm = rng.normal(0, JITTER_MM, (points, 1, 2)) @ contours.axes[traced.plane[chosen]]
+        sets.append(PointSet(traced.points_mm[chosen] + jitter_mm[:, 0]))
     return Study(tuple(Phase(points=own) for own in sets))
 
 

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.contours.groups import group_mean
+from myofield.backends.interface import Backend
+from myofield.backends.views import Staging
+from myofield.contours.labelling import Labelling
 from myofield.contours.planes import trace_points
-from myofield.contours.rings import Rings, false_cavities, measure_rings
-from myofield.contours.surfaces import INNER, LONE, OUTER, split_surfaces
+from myofield.contours.rings import Rings, false_cavities, read_rings
+from myofield.contours.table import Table
 from myofield.contours.tracing import NO_PLANE, Points, Source, Tracing, overlaid
-from myofield.data.study import Plane, PointKind, PointSet, Study
+from myofield.data.study import PointKind, PointSet, Study
 from myofield.errors import InputError
 from myofield.geometry.ed_space import ENDO, EPI
-from myofield.geometry.slices import LEAST_SLICES, STACK_COSINE, plane_axes, sheared_onto
+from myofield.geometry.slices import LEAST_SLICES, STACK_COSINE, plane_axes
 from myofield.segment.segmentation import Segmentation
 
 LONG_AXIS_COSINE = 0.75
@@ -22,15 +24,9 @@ LONG_AXIS_COSINE = 0.75
 
 @dataclass(frozen=True)
 class Contours:
-    """N contour points of T phases on S planes."""
+    """The contour points of T phases on S planes."""
 
-    position: Array
-    """(N,), complex, in the axes of the point's plane."""
-    phase: Array
-    plane: Array
-    surface: Array
-    """(N,), ENDO or EPI."""
-    weight: Array
+    table: Table
     rings: Rings
     stack_normal: Array
     """(3,), the mean normal of the short-axis planes."""
@@ -57,12 +53,27 @@ class Contours:
         )
         return in_plane + self.origins_mm.take(plane, axis=0)
 
+    def in_patient(self, position: Array, plane: Array) -> Array:
+        """Rows of positions (2, R, P) in planes (R,) to points (3, R, P), in single precision."""
+        frames = np.concatenate([self.axes, self.origins_mm[:, None]], axis=1, dtype=np.float32)
+        along, across, origins_mm = frames[plane].transpose(1, 2, 0)[..., None]
+        return along * position[0] + across * position[1] + origins_mm
+
+    def points(self) -> Points:
+        """Every point of a contour, with its surface as its kind."""
+        table, kept = self.table, self.table.surface >= 0
+        sizes, inner = kept.sum(axis=1), table.surface[kept] == ENDO
+        return Points(
+            np.moveaxis(self.in_patient(table.position, table.plane), 0, -1)[kept],
+            np.where(inner, PointKind.ENDOCARDIUM, PointKind.EPICARDIUM),
+            table.phase.repeat(sizes),
+            table.plane.repeat(sizes),
+            table.weight[kept],
+        )
+
     def point_sets(self) -> tuple[PointSet, ...]:
         """The contours and valve points of each phase. A slice's id is its plane's index."""
-        kinds = np.where(self.surface == ENDO, PointKind.ENDOCARDIUM, PointKind.EPICARDIUM)
-        points_mm = self.to_patient(self.position, self.plane)
-        traced = Points(points_mm, kinds, self.phase, self.plane, self.weight)
-        points = Points.joined([traced, self.loose.where(self.loose.plane != NO_PLANE)])
+        points = Points.joined([self.points(), self.loose.where(self.loose.plane != NO_PLANE)])
         phases = (points.where(points.phase == phase) for phase in range(len(self.rings.drawn)))
         return tuple(PointSet(own.points_mm, own.kinds, own.plane) for own in phases)
 
@@ -117,77 +128,52 @@ def _stack(normals: Array, points_on: Array) -> tuple[Array, Array]:
 
 
 def _frames(
-    planes: tuple[Plane, ...], short_axis: Array, stack_normal: Array
+    normals: Array, origins_mm: Array, short_axis: Array, stack_normal: Array
 ) -> tuple[Array, Array, Array]:
     """Each plane's axes (S, 2, 3) and origin (S, 3), and what reads a position (S, 2, 3) in it."""
-    axes, origins_mm, readers = [], [], []
-    for plane, in_stack in zip(planes, short_axis, strict=True):
-        along = stack_normal if in_stack else plane.normal
-        readers.append(plane_axes(along))
-        axes.append(sheared_onto(readers[-1], plane.normal))
-        origins_mm.append(along * (plane.origin_mm @ plane.normal) / (along @ plane.normal))
-    return np.array(axes), np.array(origins_mm), np.array(readers)
-
-
-def _surfaces(traced: Points, position: Array, axis: Array, phases: int) -> Array:
-    """ENDO, EPI or -1 for each point. `axis` (S,) is as in `split_surfaces`."""
-    kinds, phase = traced.kinds, traced.phase
-    surface = np.select(
-        [kinds == PointKind.ENDOCARDIUM, kinds == PointKind.EPICARDIUM], [ENDO, EPI], -1
-    )
-    if (unknown := kinds == PointKind.UNLABELLED).any():
-        group = phase[unknown] * len(axis) + traced.plane[unknown]
-        sides = split_surfaces(position[unknown], group, np.tile(axis, phases))
-        surface[unknown] = np.select([sides == INNER, sides == OUTER], [ENDO, EPI], -1)
-        # A lone outline is the wall beyond the cavity's end, unless the phase has no other kind:
-        # then only the endocardium was drawn, as is usual outside ED.
-        lone = np.flatnonzero(unknown)[sides == LONE]
-        paired = np.bincount(phase[surface >= 0], minlength=phases)
-        mostly_paired = paired > np.bincount(phase[lone], minlength=phases)
-        surface[lone] = np.where(mostly_paired[phase[lone]], EPI, ENDO)
-    return surface
+    along = np.where(short_axis[:, None], stack_normal, normals)
+    readers, rise = plane_axes(along), np.vecdot(along, normals)[:, None]
+    axes = readers - (readers @ normals[..., None]) * (along / rise)[:, None]
+    return axes, along * np.vecdot(origins_mm, normals)[:, None] / rise, readers
 
 
 def extract_contours(
-    study: Study, segmented: Segmentation | None = None, tracing: Tracing | None = None
+    study: Study,
+    segmented: Segmentation | None = None,
+    tracing: Tracing | None = None,
+    backend: Backend | None = None,
 ) -> Contours:
     """Gather the study's label maps and points, and what was `segmented` in its images.
 
-    A `tracing` of them may be given. Raises `InputError` unless they hold a short-axis stack of a
-    wall round a cavity.
+    A `tracing` of them may be given, and a `backend` to do the work on each point. Raises
+    `InputError` unless they hold a short-axis stack of a wall round a cavity.
     """
     segmented = segmented or Segmentation()
     tracing = tracing or trace(study, segmented)
-    traced, phases, planes = tracing.points, len(study.phases), len(tracing.planes)
-    normals = np.array([plane.normal for plane in tracing.planes])
-    short_axis, normal = _stack(normals, np.bincount(traced.plane, minlength=planes))
-    axes, origins_mm, readers = _frames(tracing.planes, short_axis, normal)
-    readers = readers[:, 0] + 1j * readers[:, 1]
-    position = np.einsum("nk,nk->n", traced.points_mm, readers.take(traced.plane, axis=0))
-    lengthwise = np.abs(normals @ normal) < LONG_AXIS_COSINE
-    axis = np.exp(1j * np.angle(readers @ normal)) * lengthwise
-    surface = _surfaces(traced, position, axis, phases)
+    normals, origins_mm = np.stack([(p.normal, p.origin_mm) for p in tracing.planes], axis=1)
+    short_axis, normal = _stack(normals, np.bincount(tracing.points.plane, minlength=len(normals)))
+    axes, origins_mm, readers = _frames(normals, origins_mm, short_axis, normal)
+    lengthwise, axis = np.abs(normals @ normal) < LONG_AXIS_COSINE, readers @ normal
+    axis *= (lengthwise / np.hypot(*axis.T).clip(1e-9))[:, None]
+    labelling = Labelling(backend or Staging(), tracing.points, readers, axis)
+    in_stack = np.broadcast_to(short_axis, tracing.source.shape)
 
-    kept = surface >= 0
-    position, phase, plane, surface, weight = (
-        a[kept] for a in (position, traced.phase, traced.plane, surface, traced.weight)
-    )
-    group, shape = (phase * planes + plane) * 2, (phases, planes, 2)
-    rings = measure_rings(position, group + surface, shape)
-    middle = group_mean(position, short_axis[plane].astype(int), 2)[1]
+    table, measured = labelling.table()
+    rings, middle = read_rings(measured, table, in_stack)
     offsets_mm = (origins_mm + middle.real * axes[:, 0] + middle.imag * axes[:, 1]) @ normal
     in_order = np.flatnonzero(short_axis)[np.argsort(offsets_mm[short_axis])]
-    guessed = traced.kinds[kept] == PointKind.UNLABELLED
-    if (scraps := guessed & false_cavities(rings, in_order)[phase, plane]).any():
-        surface[scraps] = EPI
-        rings = measure_rings(position, group + surface, shape)
+    scraps = labelling.guessed & false_cavities(rings, in_order)[table.phase, table.plane]
+    if scraps.any():
+        table, measured = labelling.table(scraps)
+        rings, _ = read_rings(measured, table, in_stack)
     if (rings.closed[..., ENDO] & rings.drawn[..., EPI])[:, short_axis].sum(axis=1).max() < 2:
         raise InputError(
             "no phase has two slices with both an endocardial and an epicardial ring: "
             "this is not a left ventricle's wall in short axis"
         )
     return Contours(
-        *(position, phase, plane, surface, weight, rings),
+        table,
+        rings,
         *(normal, normals, axes, origins_mm, offsets_mm, short_axis),
         _loose_points(tracing, segmented.clouds),
         tracing,

@@ -37,34 +37,3 @@ def group_quantiles(values: Array, group: Array, count: int, *shares: float) -> 
     for table, share in zip(tables, shares, strict=True):
         table[filled] = values[order[starts + np.rint(share * (sizes[filled] - 1)).astype(int)]]
     return list(tables)
-
-
-def circle_centres(
-    positions: Array, group: Array, count: int, weights: Array | None = None
-) -> Array:
-    """The centre (count,) of the circle through each group of complex positions, arcs included."""
-    total = np.maximum(_sums(weights, group, count), 1e-12)
-    middle_x, middle_y = (
-        _sums(part if weights is None else part * weights, group, count) / total
-        for part in (positions.real, positions.imag)
-    )
-    centroid = middle_x + 1j * middle_y
-    x, y = positions.real - middle_x.take(group), positions.imag - middle_y.take(group)
-    wx, wy, squared = (
-        x if weights is None else x * weights,
-        y if weights is None else y * weights,
-        x * x + y * y,
-    )
-    xx, yy, xy, skew_x, skew_y = (
-        _sums(a * b, group, count) / total
-        for a, b in ((wx, x), (wy, y), (wx, y), (wx, squared), (wy, squared))
-    )
-    spread, stretch, skew = (xx + yy) * 1.001 + 1e-9, xx - yy + 2j * xy, skew_x + 1j * skew_y
-    return centroid + (spread * skew - stretch * skew.conj()) / (spread**2 - np.abs(stretch) ** 2)
-
-
-def turn_fraction(offsets: Array) -> Array:
-    """The direction of complex offsets, from 0 up to but excluding 1."""
-    checkpoint()
-    turns = np.angle(offsets) * (0.5 / np.pi) + (1 + 1e-9)
-    return turns - np.floor(turns)

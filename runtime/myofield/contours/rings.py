@@ -1,12 +1,15 @@
 """The size and place of each short-axis contour."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from myofield.arrays import Array
-from myofield.contours.groups import circle_centres, group_mean, turn_fraction
-from myofield.geometry.ed_space import ENDO
+from myofield.arrays import Array, as_number, clipped
+from myofield.backends.interface import Backend
+from myofield.contours.cells import Cells, circle_centres, polar, row_sum, shares_of
+from myofield.contours.table import Table, by_rows
+from myofield.geometry.ed_space import ENDO, EPI
 
 OCTANTS = 8
 """A ring is closed if it reaches all of these, so a gap of 45 degrees or more may open it."""
@@ -26,24 +29,43 @@ class Rings:
     radius_mm: Array
 
 
-def measure_rings(positions: Array, group: Array, shape: tuple[int, int, int]) -> Rings:
-    """From complex positions (N,), and each one's index into the flattened tables."""
-    count = int(np.prod(shape))
-    sizes = np.bincount(group, minlength=count)
-    weights = None
-    for _ in range(2):  # the second time without the outliers of the first
-        centre = circle_centres(positions, group, count, weights)
-        offsets = positions - centre[group]
-        distance = np.abs(offsets)
-        radius = group_mean(distance, group, count, weights)
-        if weights is None:
-            own = radius[group]
-            weights = 1 / (1 + np.square(np.square((distance - own) / (0.3 * own + 1))))
-    cell = group * OCTANTS + (turn_fraction(offsets) * OCTANTS).astype(int)
-    filled = np.bincount(cell, minlength=count * OCTANTS).reshape(count, OCTANTS)
-    reached = (filled > sizes[:, None] / (5 * OCTANTS)).sum(axis=1)
-    closed = reached >= np.clip(sizes * 2 // 3, 3, OCTANTS)
-    return Rings(*(table.reshape(shape) for table in (sizes >= 3, closed, centre, radius)))
+def of_each_surface(surface: Array, backend: Backend) -> Array:
+    """(2, R, P): the masks of the endocardium's points and of the epicardium's."""
+    return as_number(surface == backend.to_device(np.reshape([ENDO, EPI], (2, 1, 1)) * 1.0))
+
+
+def _measured(backend: Backend, position: Array, surface: Array) -> list[Array]:
+    xp, masks = backend.xp, of_each_surface(surface, backend)
+    sizes, shares = row_sum(masks), shares_of(masks)
+    for first in (True, False):  # the second time without the outliers of the first
+        centre = circle_centres(position, shares)
+        offsets = position - xp.where(surface == EPI, centre[:, EPI, ...], centre[:, ENDO, ...])
+        distance, turn = polar(offsets)
+        radius = row_sum(distance * shares)
+        if first:
+            astray = xp.minimum(xp.abs(distance - radius) / (0.3 * radius + 1), 1e3) ** 2
+            shares = shares_of(masks / (1 + astray**2))
+    octant = xp.floor(turn * OCTANTS) + OCTANTS * surface
+    filled = Cells(backend, xp.sum(masks, axis=0), octant, 2 * OCTANTS).sizes
+    filled = xp.stack([filled[:, :OCTANTS], filled[:, OCTANTS:]])
+    reached = row_sum(as_number(filled * (5 * OCTANTS) > sizes))
+    closed = as_number(reached >= clipped(xp.floor((2 * sizes + 0.5) / 3), 3.0, float(OCTANTS)))
+    sums = row_sum(position[:, None, ...] * masks)
+    return [xp.concat([xp.stack([sizes, closed, radius]), centre, sums])]
+
+
+def measure_rings(backend: Backend, position: Array, surface: Array) -> list[Array]:
+    """Work on a backend, which gives `read_rings` its numbers from the columns of a `Table`."""
+    return by_rows(backend, partial(_measured, backend), position, surface)
+
+
+def read_rings(measured: Array, table: Table, in_stack: Array) -> tuple[Rings, complex]:
+    """The rings, and the mean position of the points of the images that are `in_stack` (T, S)."""
+    found, rows = np.zeros((len(measured), *in_stack.shape, 2)), slice(table.images)
+    found[:, table.phase[rows], table.plane[rows]] = measured[:, :, rows, 0].mT
+    sizes, closed, radius_mm, x, y, sum_x, sum_y = found
+    middle = complex(sum_x[in_stack].sum(), sum_y[in_stack].sum()) / max(sizes[in_stack].sum(), 1)
+    return Rings(sizes >= 3, closed > 0, x + 1j * y, radius_mm), middle
 
 
 def false_cavities(rings: Rings, stack: Array) -> Array:
@@ -51,12 +73,14 @@ def false_cavities(rings: Rings, stack: Array) -> Array:
 
     `stack` lists the short-axis planes in order.
     """
-    found = np.zeros(rings.drawn.shape[:2], bool)
+    found, drawn = np.zeros(rings.drawn.shape[:2], bool), rings.drawn[:, stack, ENDO]
+    phase = np.flatnonzero(drawn.sum(axis=1) > 2)[:, None]
+    # The planes with a cavity come first, and in order.
+    planes = stack[np.argsort(~drawn, axis=1, kind="stable")]
+    last = drawn.sum(axis=1)[phase] - 1
+    ends, beside = planes[phase, last * [0, 1]], planes[phase, last * [0, 1] + [1, -1]]
     centre, radius_mm = rings.centre[..., ENDO], rings.radius_mm.max(axis=2)
-    for phase, drawn in enumerate(rings.drawn[:, stack, ENDO]):
-        if len(planes := stack[drawn]) > 2:
-            ends, beside = planes[[0, -1]], planes[[1, -2]]
-            limit_mm = SCRAP_SHARE * radius_mm[phase, beside]
-            apart_mm = np.abs(centre[phase, ends] - centre[phase, beside])
-            found[phase, ends] = (radius_mm[phase, ends] < limit_mm) & (apart_mm > limit_mm)
+    limit_mm = SCRAP_SHARE * radius_mm[phase, beside]
+    apart_mm = np.abs(centre[phase, ends] - centre[phase, beside])
+    found[phase, ends] = (radius_mm[phase, ends] < limit_mm) & (apart_mm > limit_mm)
     return found

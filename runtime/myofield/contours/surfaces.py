@@ -1,20 +1,19 @@
-"""Tell the endocardium from the epicardium in points that carry no label.
+"""Tell the endocardium from the epicardium in points that carry no label, on a backend.
 
 Seen from inside the cavity, the two are the nearest and the farthest points in each direction.
+Tables are as in `cells`.
 """
+
+from functools import partial
 
 import numpy as np
 
-from myofield.arrays import Array
-from myofield.contours.groups import (
-    circle_centres,
-    group_mean,
-    group_order,
-    group_quantiles,
-    turn_fraction,
-)
+from myofield.arrays import Array, as_number, clipped, taken
+from myofield.backends.interface import Backend
+from myofield.backends.kernels import sorted_rows
+from myofield.contours.cells import Cells, circle_centres, polar, row_starts, row_sum, shares_of
+from myofield.contours.table import NO_SURFACE, by_rows
 
-INNER, OUTER, LONE, STRAY = range(4)
 POINTS_PER_SECTOR = 16
 """Eight on each surface, so that a quantile can pass over a stray one."""
 SECTOR_RANGE = (6, 48)
@@ -27,85 +26,119 @@ MOST_BETWEEN = 0.15
 """Share of points in the middle quarter of the wall. One noisy ring has twice that there."""
 WALL_SHARES = (0.25, 0.55)
 """Of the study's thicker walls: the least for a band with a clear middle, and for a noisy one."""
+REACH_MM = 512
+"""From a contour's middle, within which points are sorted."""
 
 
-def _envelopes(radius: Array, turn: Array, group: Array, sectors: Array) -> tuple[Array, Array]:
+def _envelopes(
+    backend: Backend, radius: Array, turn: Array, kept: Array, sectors: Array
+) -> tuple[Array, Array]:
     """The inner and the outer contour's radius in the direction of each point."""
-    most, own = SECTOR_RANGE[1], sectors[group]
-    within = turn * own
-    sector = within.astype(int)
-    within -= sector + 0.5
-    cell, share = group * most + sector, np.abs(within)
-    # Each half of a sector leans towards the sector beside it.
-    half = 2 * cell + (within >= 0)
-    first = most * np.arange(len(sectors))[:, None, None]
-    beside = (first + (np.arange(most)[:, None] + (-1, 1)) % sectors[:, None, None]).reshape(-1, 2)
+    xp, most = backend.xp, SECTOR_RANGE[1]
+    within = turn * sectors
+    sector = xp.floor(within)
+    within = within - sector - 0.5
+    cells, share = Cells(backend, kept, sector, most), xp.abs(within)
+    first = row_starts(backend, cells.sizes)
+    cell = xp.astype(sector, xp.int32) + first
+    # Each half of a sector leans towards the sector beside it, unless that is empty.
+    half = 2 * cell + xp.astype(within >= 0, xp.int32)
+    beside = backend.to_device(np.arange(most)[:, None] + [-1.0, 1.0])
+    beside = beside - sectors[..., None] * xp.floor((beside + 0.5) / sectors[..., None])
+    beside = xp.astype(beside, xp.int32) + first[..., None]
+    filled = as_number(taken(cells.sizes, beside) > 0)
 
     def bounds(values: Array) -> list[Array]:
-        tables = group_quantiles(values, cell, len(sectors) * most, STRAY_SHARE, 1 - STRAY_SHARE)
-        leans = (np.nan_to_num(table[beside] - table[:, None]) for table in tables)
         return [
-            t.take(cell) + share * lean.take(half) for t, lean in zip(tables, leans, strict=True)
+            taken(table, cell)
+            + share * taken(filled * (taken(table, beside) - table[..., None]), half)
+            for table in cells.quantiles(values, STRAY_SHARE, 1 - STRAY_SHARE)
         ]
 
     inner, outer = bounds(radius)
     # Where a contour slopes through a sector the bounds are too wide, so look again between them.
-    thickness = outer - inner + 1e-6
-    low, high = bounds(((radius - inner) / thickness + 1).clip(0, 3))
+    thickness = xp.maximum(outer - inner, 1e-4)
+    low, high = bounds(xp.minimum((radius - inner) / thickness + 1, 3.0))
     return inner + (low - 1) * thickness, inner + (high - 1) * thickness
 
 
-def _from_the_base(positions: Array, axis: complex) -> Array:
+def _from_the_base(backend: Backend, positions: Array, kept: Array, axis: Array) -> Array:
     """A long-axis contour as seen from near its open end, and squeezed into half a circle."""
-    along, across = (positions / axis).real, (positions / axis).imag
-    low, high = np.quantile(along, [0.02, 0.98])
-    height = (along - low) / max(high - low, 1e-6)
-    ends = [across[end] for end in (height < 0.25, height > 0.75) if end.any()]
-    if len(ends) < 2:
-        return positions - positions.mean()
-    widths = [np.ptp(np.quantile(end, [0.25, 0.75])) for end in ends]
-    if widths[1] > widths[0]:
-        height, ends = 1 - height, ends[::-1]
-    base, apex = (np.quantile(end, [0.1, 0.9]).mean() for end in ends)
-    across = across - base - (apex - base) * (height - 0.125) / 0.75
-    return across + 1j * (height - 0.125) * np.quantile(np.abs(across), 0.75)
+    xp, rows = backend.xp, Cells(backend, kept)
+    offsets = positions - row_sum(positions * shares_of(kept))
+    along = xp.sum(offsets * axis, axis=0) + REACH_MM
+    across = offsets[1, ...] * axis[0, ...] - offsets[0, ...] * axis[1, ...] + REACH_MM
+    low, high = rows.quantiles(along, 0.02, 0.98)
+    height = (along - low) / xp.maximum(high - low, 1e-6)
+    ends = Cells(backend, kept * as_number(xp.abs(height - 0.5) > 0.25), as_number(height > 0.5), 2)
+    least, lower, upper, most = ends.quantiles(across, 0.1, 0.25, 0.75, 0.9)
+    widths, middles = upper - lower, (least + most) / 2
+    flipped = widths[:, 1:] > widths[:, :1]
+    height = xp.where(flipped, 1 - height, height) - 0.125
+    base = xp.where(flipped, middles[:, 1:], middles[:, :1])
+    across = across - base - (row_sum(middles) - 2 * base) * height / 0.75
+    return xp.stack([across, height * rows.quantiles(xp.abs(across), 0.75)[0]])
 
 
-def split_surfaces(positions: Array, group: Array, axes: Array) -> Array:
-    """INNER, OUTER, LONE or STRAY (N,) for complex positions in their planes.
+def _usual_leap(backend: Backend, radius: Array, turn: Array, kept: Array) -> Array:
+    """(R, 1): how far the radius usually changes between points, in their order round the centre.
 
-    A group is one plane in one phase. `axes` (G,) is the direction of the ventricle's axis in a
-    group that cuts it lengthwise, and else 0. LONE points are in a group with a single outline.
+    A wall's points leap between its surfaces. A lone outline's do not, however irregular it is.
     """
-    count, lengthwise = len(axes), axes != 0
-    sizes = np.bincount(group, minlength=count)
-    sectors = (sizes * (1 + 0.7 * lengthwise) // POINTS_PER_SECTOR).clip(*SECTOR_RANGE).astype(int)
-    offsets = positions - circle_centres(positions, group, count)[group]
-    for long in np.flatnonzero(lengthwise & (sizes > 0)):
-        offsets[group == long] = _from_the_base(positions[group == long], axes[long])
-    radius, turn = np.abs(offsets), turn_fraction(offsets)
-    inner, outer = _envelopes(radius, turn, group, sectors)
+    xp, steps = backend.xp, 2**15
+    low = xp.astype(xp.minimum(radius * (steps / REACH_MM), steps - 1.0), xp.int32)
+    high = xp.astype(steps + kept * (xp.floor(turn * steps) - steps), xp.int32)
+    keys = backend.on_raw(sorted_rows, (high << 15) | low)
+    in_order = xp.astype(keys & (steps - 1), xp.float32) * (REACH_MM / steps)
+    leaps = Cells(backend, as_number(keys[:, 1:] < steps**2))
+    (usual,) = leaps.quantiles(xp.abs(in_order[:, 1:] - in_order[:, :-1]), 0.8)
+    return usual * xp.sign(leaps.sizes)
+
+
+def _as_a_wall(
+    backend: Backend, positions: Array, kept: Array, axis: Array, *, any_lengthwise: bool
+) -> tuple[Array, Array, Array]:
+    """Each point's surface, if its row shows both.
+
+    Also returns each row's (R, 1) `_usual_leap`, and its share of points in the wall's middle.
+    """
+    xp, rows, shares = backend.xp, Cells(backend, kept), shares_of(kept)
+    lengthwise = xp.sum(axis * axis, axis=0) > 0
+    wanted = rows.sizes * (1 + 0.7 * as_number(lengthwise)) / POINTS_PER_SECTOR
+    sectors = clipped(xp.floor(wanted), *map(float, SECTOR_RANGE))
+    offsets = positions - circle_centres(positions, shares)
+    if any_lengthwise:
+        offsets = xp.where(lengthwise, _from_the_base(backend, positions, kept, axis), offsets)
+    radius, turn = polar(offsets)
+    inner, outer = _envelopes(backend, radius, turn, kept, sectors)
 
     # A small cavity can lie well off the centre of its slice, so look again from within it.
-    (typical,) = group_quantiles(outer.clip(0), group, count, 0.5)
-    deep = radius < np.minimum((inner + outer) / 2, 0.6 * typical[group])
-    small = (group_mean(deep, group, count) > STRAY_SHARE) & ~lengthwise
-    if (again := small[group]).any():
-        offsets = positions[again] - group_mean(positions[deep], group[deep], count)[group[again]]
-        radius[again], turn[again] = np.abs(offsets), turn_fraction(offsets)
-        inner[again], outer[again] = _envelopes(radius[again], turn[again], group[again], sectors)
+    deep = as_number(radius < xp.minimum((inner + outer) / 2, 0.6 * rows.quantiles(outer, 0.5)[0]))
+    small = (row_sum(deep * shares) > STRAY_SHARE) & ~lengthwise
+    offsets = offsets - as_number(small) * row_sum(offsets * shares_of(deep * kept))
+    radius, turn = polar(offsets)
+    inner, outer = _envelopes(backend, radius, turn, kept, sectors)
 
-    thickness = (outer - inner).clip(1e-6)
-    depth = (radius - inner) / thickness
-    between = np.abs(depth - 0.5) < 0.125
-    # Taken in order round the centre, a wall's points leap between its surfaces. A lone outline's
-    # do not, however irregular it is.
-    order = group_order(turn, group)
-    (usual,) = group_quantiles(np.abs(np.diff(radius[order])), group[order[1:]], count, 0.8)
-    paired = (usual > THINNEST_WALL_MM) & (group_mean(between, group, count) < MOST_BETWEEN)
-    if paired.any():
-        share = usual / np.quantile(usual[paired], 0.75)
-        paired = share > np.where(paired, *WALL_SHARES)
-    sides = np.where(depth < 0.5, INNER, OUTER)
-    sides[between | (thickness < 0.15 * usual[group])] = STRAY
-    return np.where(paired[group], sides, LONE)
+    thickness = xp.maximum(outer - inner, 1e-6)
+    depth, usual = (radius - inner) / thickness, _usual_leap(backend, radius, turn, kept)
+    between = xp.abs(depth - 0.5) < 0.125
+    surface = xp.where(between | (thickness < 0.15 * usual), NO_SURFACE, as_number(depth > 0.5))
+    return surface, usual, row_sum(as_number(between) * shares)
+
+
+def split_surfaces(
+    backend: Backend, positions: Array, kept: Array, axis: Array, *, any_lengthwise: bool
+) -> tuple[Array, Array]:
+    """The surface (R, P) of the points that are `kept`, and (R, 1) whether a row has two outlines.
+
+    In a row with a lone outline the surfaces mean nothing. `axis` (2, R, 1) is the direction of the
+    ventricle's axis in a row that cuts it lengthwise, and else zero.
+    """
+    xp = backend.xp
+    work = partial(_as_a_wall, backend, any_lengthwise=any_lengthwise)
+    surface, usual, between = by_rows(backend, work, positions, kept, axis)
+    clear = as_number((usual > THINNEST_WALL_MM) & (between < MOST_BETWEEN))
+    clear_rows = Cells(backend, clear.T)
+    least_share = WALL_SHARES[1] + clear * (WALL_SHARES[0] - WALL_SHARES[1])
+    thick = usual > least_share * clear_rows.quantiles(usual.T, 0.75)[0]
+    return surface, as_number(thick) * xp.sign(clear_rows.sizes)

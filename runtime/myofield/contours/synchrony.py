@@ -7,6 +7,7 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.contours.extraction import Contours
 from myofield.contours.rings import Rings
+from myofield.contours.table import NO_SURFACE
 from myofield.contours.tracing import Source
 from myofield.errors import InputError
 from myofield.geometry.ed_space import ENDO
@@ -33,7 +34,7 @@ def _out_of_step(radii_mm: Array) -> Array:
     curves /= amplitudes
     # The slice that is most like the others stands for the beat.
     usual = curves[:, np.maximum(curves.T @ curves, 0).sum(axis=0).argmax()]
-    match = np.stack([np.roll(usual, lag) for lag in range(len(usual))]) @ curves
+    match = usual[np.arange(len(usual)) - np.arange(len(usual))[:, None]] @ curves
     lags = match.argmax(axis=0) / len(usual)
     mean_mm = radii_mm.mean(axis=0)
     wide = mean_mm > WIDE_SHARE * mean_mm.max()
@@ -57,7 +58,9 @@ def in_step(contours: Contours) -> tuple[Contours, tuple[str, ...]]:
         return contours, ()
     phases = np.arange(len(whole))
     radii_mm = [
-        np.interp(phases, phases[seen], radius_mm[seen], period=len(phases))
+        radius_mm
+        if seen.all()
+        else np.interp(phases, phases[seen], radius_mm[seen], period=len(phases))
         for seen, radius_mm in zip(whole.T[planes], rings.radius_mm.T[ENDO, planes], strict=True)
     ]
     late = planes[_out_of_step(np.transpose(radii_mm))]
@@ -69,11 +72,11 @@ def in_step(contours: Contours) -> tuple[Contours, tuple[str, ...]]:
     if not len(late):
         return contours, ()
     seen = ~np.isin(np.arange(whole.shape[1]), late)
-    per_point = ("position", "phase", "plane", "surface", "weight")
+    table = contours.table
     remaining = replace(
         contours,
-        **{name: getattr(contours, name)[seen[contours.plane]] for name in per_point},
-        rings=Rings(*(table * seen[:, None] for table in vars(rings).values())),
+        table=replace(table, surface=np.where(seen[table.plane, None], table.surface, NO_SURFACE)),
+        rings=Rings(*(values * seen[:, None] for values in vars(rings).values())),
         tracing=replace(
             contours.tracing, source=np.where(seen, contours.tracing.source, Source.UNSEEN)
         ),

@@ -8,7 +8,7 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.data.study import Plane
-from myofield.geometry.slices import best_normal, same_plane
+from myofield.geometry.slices import same_plane
 
 NO_PLANE = -1
 """The plane of a point that lies on none."""
@@ -71,12 +71,6 @@ class Tracing:
     volume_slices: tuple[Plane, ...] = ()
     """The input's own slices, if it was a 3D volume that was cut afresh along the heart's axis."""
     septum: Septum | None = None
-
-
-def best_plane(points_mm: Array) -> Plane:
-    """The least-squares plane through the centroid of points (N, 3)."""
-    normal = best_normal(points_mm)
-    return Plane(points_mm.mean(axis=0), normal * np.sign(normal[np.abs(normal).argmax()]))
 
 
 def plane_index(planes: list[Plane], new: Plane) -> int:

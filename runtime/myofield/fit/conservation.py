@@ -20,10 +20,10 @@ class Conservation:
 
     def __init__(self, backend: Backend, scene: Scene) -> None:
         seen, timing = scene.observations, scene.timing
-        systolic = timing.contraction[seen.phase] ** 2
-        outer = (seen.kind == Kind.CONTOUR) & (seen.structure == EPI)
+        systolic = np.square(timing.contraction, dtype=np.float32).take(seen.phase)
+        outer = (seen.kind == Kind.CONTOUR.value) & (seen.structure == EPI)
         weights = outer * systolic / seen.noise_mm**2
-        swelling_mm = float(weights @ seen.bias_mm[:, 1] / max(weights.sum(), 1e-9))
+        swelling_mm = float(weights @ seen.bias_mm[1] / max(weights.sum(), 1e-9))
         # ED and ES alone are left to their contours, which readers draw by another convention.
         between = np.square(timing.contraction).sum() - (timing.es_phase is not None)
         precision = float(max(between, 0) / WALL_CHANGE_SPREAD**2)

@@ -14,7 +14,7 @@ from myofield.bundle.priors import Priors
 from myofield.fit.conservation import Conservation
 from myofield.fit.facing import face_septum
 from myofield.fit.residuals import at_rows
-from myofield.fit.rows import pack, padded
+from myofield.fit.rows import Choice, Rows, choose, choose_all, rows_of, uploaded
 from myofield.fit.schedule import STEPS, selection
 from myofield.fit.solver import (
     NormalEquations,
@@ -61,10 +61,10 @@ class Iterate(NamedTuple):
     """The equations that the step solved."""
 
 
-def _measured(scene: Scene) -> Observations:
+def measured_of(scene: Scene) -> Observations:
     """What a fit's distances are taken of: the judged points, and then the base's brackets."""
     seen = scene.observations
-    return Observations.joined([scene.judged, seen.take(np.flatnonzero(seen.kind == Kind.BRACKET))])
+    return Observations.joined([scene.judged, seen.where(seen.kind == Kind.BRACKET.value)])
 
 
 class Fitting:
@@ -73,28 +73,36 @@ class Fitting:
     def __init__(
         self, backend: Backend, priors: Priors, scene: Scene, stiffness: float = 1
     ) -> None:
-        seen, measured = scene.observations, _measured(scene)
+        def choice(*chosen: Array) -> Choice:
+            return Choice(*map(backend.to_device, choose(backend, seen.phase, *chosen)))
+
+        seen, measured = scene.observations, measured_of(scene)
         self.problem = Problem(backend, priors, scene, stiffness)
-        phases, gain = selection(scene, coarse=True)
-        self.rows = {
-            True: pack(backend, scene, seen, phases, gain),
-            False: pack(backend, scene, seen, *selection(scene, coarse=False)),
+        self._seen, self._measured = uploaded(backend, seen), uploaded(backend, measured)
+        self._every_measured = Choice(*map(backend.to_device, choose_all(backend, measured.phase)))
+        phases, chosen, gain = selection(scene, coarse=True)
+        self._choices = {
+            True: choice(phases, chosen, gain),
+            False: choice(*selection(scene, coarse=False)),
         }
         self._at_ed = None
         if not scene.septum_known:
-            self._at_ed = pack(backend, scene, seen, phases[:1], gain * (seen.kind != Kind.SURFACE))
-        self._measured = pack(
-            backend, scene, measured, np.unique(measured.phase), np.ones(len(measured.phase))
-        )
+            on_planes = seen.kind.take(chosen) != Kind.SURFACE.value
+            self._at_ed = choice(phases[:1], chosen[on_planes], gain[on_planes])
         self._gauge = Gauge(self.problem, scene)
         self._conservation = Conservation(backend, scene)
+
+    @cached_property
+    def rows(self) -> dict[bool, Rows]:
+        """The observations of the coarse steps, and of the others."""
+        return {key: rows_of(self.problem, self._seen, one) for key, one in self._choices.items()}
 
     @cached_property
     def turn(self) -> Array:
         """(3, 3), about the axis: from the first guess of ED-space to one that faces the septum."""
         if self._at_ed is None:
             return self.problem.backend.to_device(np.eye(3))
-        return face_septum(self.problem, self._at_ed)
+        return face_septum(self.problem, rows_of(self.problem, self._seen, self._at_ed))
 
     def steps(self) -> Iterator[Iterate]:
         """Take the steps of the schedule, and yield where each one ends."""
@@ -114,7 +122,8 @@ class Fitting:
 
     def distances(self, state: State) -> Array:
         """(2, n, P): each measured point's signed distance, and its bias, in mm."""
-        backend, xp, rows = self.problem.backend, self.problem.xp, self._measured
+        backend, xp = self.problem.backend, self.problem.xp
+        rows = rows_of(self.problem, self._measured, self._every_measured)
 
         def measure(batch: slice) -> Array:
             some = rows.part(batch)
@@ -138,11 +147,14 @@ def _whole_fit(_: Backend, fitting: Fitting) -> list[Array]:
     return fitting.solution()
 
 
-def in_order(backend: Backend, scene: Scene, distances_mm: Array) -> Array:
+def in_order(measured: Observations, distances_mm: Array) -> Array:
     """`Fitting.distances`, on the host, as (2, N): the judged points', and then the brackets'."""
-    phase = _measured(scene).phase
-    index, real = padded(backend, phase, np.unique(phase))
-    return distances_mm[:, real][:, np.argsort(index[real])]
+    counts, found = np.bincount(measured.phase), np.empty((2, len(measured.phase)), np.float32)
+    real = np.arange(distances_mm.shape[2]) < counts[counts > 0, None]
+    order = np.argsort(measured.phase.astype(np.int16), kind="stable")
+    for row, values in zip(found, distances_mm, strict=True):
+        row[order] = values[: len(real)][real]
+    return found
 
 
 def fit(backend: Backend, priors: Priors, scene: Scene, *, stiffness: float = 1) -> Fit:
@@ -151,8 +163,9 @@ def fit(backend: Backend, priors: Priors, scene: Scene, *, stiffness: float = 1)
     solved, turn, codes, distances_mm, volumes_ml, covariance_ml2 = backend.replayed(
         _whole_fit, fitting
     )
-    problem, pose, holds, seen = fitting.problem, scene.pose, scene.holds, scene.observations
-    distances_mm, judged = in_order(backend, scene, distances_mm), len(scene.judged.phase)
+    problem, pose, holds = fitting.problem, scene.pose, scene.holds
+    measured, judged = measured_of(scene), len(scene.judged.phase)
+    distances_mm = in_order(measured, distances_mm)
     correction = np.tensordot(solved[problem.pose], POSE_GENERATORS, 1)
     undo = np.linalg.inv(turn @ (np.eye(3) + correction[:3]))
     origin_mm = pose.ed_to_patient(-correction[3] @ undo)
@@ -164,7 +177,7 @@ def fit(backend: Backend, priors: Priors, scene: Scene, *, stiffness: float = 1)
         shifts_mm=(shifts_mm * holds.axes).sum(axis=0),
         distances_mm=distances_mm[0, :judged],
         biases_mm=distances_mm[1, :judged],
-        brackets=seen.take(np.flatnonzero(seen.kind == Kind.BRACKET)),
+        brackets=measured.take(np.arange(judged, len(measured.phase))),
         bracket_distances_mm=distances_mm[0, judged:],
         volumes_ml=volumes_ml.astype(float),
         covariance_ml2=covariance_ml2.astype(float),

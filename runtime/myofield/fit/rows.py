@@ -1,15 +1,16 @@
 """Observations on the backend, padded to one size for every phase."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from myofield.arrays import Array, grown
+from myofield.arrays import Array, Padded, grown
 from myofield.backends.interface import Backend, slices
 from myofield.fit import sizes
-from myofield.fit.unknowns import BIASES
-from myofield.observe import Observations, Scene
-from myofield.observe.observations import NO_HOLD
+from myofield.fit.unknowns import Problem
+from myofield.geometry.ed_space import ENDO, EPI
+from myofield.observe import Observations
 
 UNBOUNDED_MM = 1e3
 """Stands for an infinite bound, so that no product with a zero weight is undefined."""
@@ -49,40 +50,70 @@ class Rows:
         return [Rows(phases, *(table[:, half, ...] for table in tables)) for half in halves]
 
 
-def padded(backend: Backend, phase: Array, phases: Array) -> tuple[Array, Array]:
-    """An index (n, P) of the items of each of `phases`, and which entries are not padding."""
-    order = np.argsort(phase, kind="stable")
-    starts, stops = np.searchsorted(phase[order], [phases, phases + 1])
-    width = backend.capacity(int((stops - starts).max()), sizes.POINTS)
-    starts, stops = (grown(e, backend.capacity(len(phases), sizes.PHASES)) for e in (starts, stops))
-    index = starts[:, None] + np.arange(width)
-    return order[np.minimum(index, len(order) - 1)], index < stops[:, None]
+class Choice(NamedTuple):
+    """Which observations of a list fill the `Rows` of n phases."""
+
+    phases: Array
+    """(n,)"""
+    index: Array
+    """(n, P)"""
+    gain: Array
+    """(n, P), on each one's weight; zero for padding."""
 
 
-def pack(
-    backend: Backend, scene: Scene, observations: Observations, phases: Array, gain: Array
-) -> Rows:
-    """Upload the observations of `phases` (n,), with a `gain` (N,) on each one's weight."""
-    chosen = np.flatnonzero(gain > 0)
-    index, real = padded(backend, observations.phase[chosen], phases)
-    seen, gain = observations.take(chosen[index]), gain[chosen[index]] * real
-    phases, ids = grown(phases, len(index)), scene.holds.ids
-    field: Array = np.eye(3, dtype=np.float32).take(seen.structure, axis=0)
-    in_time = np.stack([np.ones(len(phases)), scene.timing.contraction[phases]], axis=1)
-    bias_mm = field[..., :2, None] * (seen.bias_mm * in_time[:, None])[..., None, :]
-    # A row for each breath-hold, counted from NO_HOLD.
-    halves = np.arange(NO_HOLD, max(seen.hold.max(), seen.other_hold.max()) + 1)[:, None] == ids
-    halves = grown(halves / np.float32(2), len(halves), backend.capacity(len(ids), sizes.HOLDS))
-    arrays: tuple[Array, ...] = (
-        phases,
-        scene.pose.patient_to_ed(seen.points_mm),
+def choose(backend: Backend, phase: Array, phases: Array, chosen: Array, gain: Array) -> Choice:
+    """Lay out the observations `chosen` (M,), with their `gain` (M,), in the rows of `phases` (n,).
+
+    `phase` is that of every observation in the list. The result is on the host.
+    """
+    phase = phase.take(chosen)
+    order, counts = np.argsort(phase.astype(np.int16), kind="stable"), np.bincount(phase)
+    counts = grown(counts, max(len(counts), phases.max() + 1))
+    starts, counts = (np.cumsum(counts) - counts)[phases], counts[phases]
+    columns, room = np.arange(counts.max()), backend.capacity(len(phases), sizes.PHASES)
+    order = order.take(starts[:, None] + columns, mode="clip")
+    shape = room, backend.capacity(len(columns), sizes.POINTS)
+    gain = gain.take(order) * (columns < counts[:, None])
+    return Choice(grown(phases, room), Padded(chosen.take(order), *shape), Padded(gain, *shape))
+
+
+def choose_all(backend: Backend, phase: Array) -> Choice:
+    """`choose`, for every observation of a list and the phases that they have."""
+    phases, count = np.flatnonzero(np.bincount(phase)), len(phase)
+    return choose(backend, phase, phases, np.arange(count), np.ones(count, np.float32))
+
+
+def uploaded(backend: Backend, seen: Observations) -> Observations:
+    """A list of observations on the backend, at a size that it replays."""
+    room = backend.capacity(len(seen.kind), sizes.OBSERVATIONS)
+    return Observations(*(backend.to_device(Padded(t, len(t), room)) for t in vars(seen).values()))
+
+
+def rows_of(problem: Problem, seen: Observations, choice: Choice) -> Rows:
+    """Gather a `choice` of observations. All is on the problem's backend."""
+    xp, shape = problem.xp, choice.index.shape
+
+    def chosen(table: Array) -> Array:
+        picked = xp.take(table, xp.reshape(choice.index, (-1,)), axis=1)
+        return xp.reshape(picked, (table.shape[0], *shape))
+
+    def one_hot(values: Array, among: Array) -> Array:
+        return xp.astype(values[..., None] == among, xp.float32)
+
+    seen = Observations(chosen(seen.whole), chosen(seen.real))
+    field = one_hot(seen.structure, problem.backend.to_device(np.arange(3, dtype=np.int32)))
+    contraction = xp.take(problem.contraction, choice.phases)[:, None]
+    biases_mm = seen.bias_mm[0, ...], seen.bias_mm[1, ...] * contraction
+    points_mm = xp.stack([seen.place_mm[axis, ...] for axis in range(3)], axis=-1)
+    return Rows(
+        choice.phases,
+        (points_mm - problem.to_ed[3, :]) @ problem.to_ed[:3, :],
         field,
-        np.add(*(halves.take(hold - NO_HOLD, axis=0) for hold in (seen.hold, seen.other_hold))),
-        bias_mm.reshape(*index.shape, BIASES),
-        gain / seen.noise_mm**2,
-        gain / seen.bound_noise_mm**2,
-        np.maximum(seen.least_mm, -UNBOUNDED_MM),
-        np.minimum(seen.most_mm, UNBOUNDED_MM),
+        (one_hot(seen.hold, problem.holds) + one_hot(seen.other_hold, problem.holds)) / 2,
+        xp.stack([field[..., on] * bias for on in (ENDO, EPI) for bias in biases_mm], axis=-1),
+        choice.gain / seen.noise_mm**2,
+        choice.gain / seen.bound_noise_mm**2,
+        xp.maximum(seen.least_mm, -UNBOUNDED_MM),
+        xp.minimum(seen.most_mm, UNBOUNDED_MM),
         seen.reach_mm,
     )
-    return Rows(*map(backend.to_device, arrays))

@@ -55,13 +55,14 @@ def _phases(scene: Scene, most: int) -> Array:
     return observed[np.unique(apart.round(6).argmin(axis=0))]
 
 
-def selection(scene: Scene, *, coarse: bool) -> tuple[Array, Array]:
-    """A step's phases (n,), and each observation's gain (N,), which makes up for those left out."""
+def selection(scene: Scene, *, coarse: bool) -> tuple[Array, Array, Array]:
+    """A step's phases (n,), its observations (M,), and gains (M,) that make up for the others."""
     seen, phases = scene.observations, _phases(scene, COARSE_PHASES if coarse else FINE_PHASES)
-    taken = np.isin(seen.phase, phases)
-    dense = seen.kind <= Kind.SURFACE
+    taken = np.bincount(phases, minlength=len(scene.timing.tau)).astype(bool).take(seen.phase)
+    dense = seen.kind <= Kind.SURFACE.value
     wanted = COARSE_POINTS if coarse else FINE_POINTS
     stride = math.ceil(np.count_nonzero(dense & taken) / wanted)
     stride = max(stride, LEAST_COARSE_STRIDE if coarse else 1)
-    gain = np.where(dense, stride * (seen.rank % stride == 0), 1)
-    return phases, gain * taken * (scene.timing.observed.sum() / len(phases))
+    chosen = np.flatnonzero(taken & (~dense | (seen.rank // stride * stride == seen.rank)))
+    gain = np.where(dense.take(chosen), stride, 1) * (scene.timing.observed.sum() / len(phases))
+    return phases, chosen, gain

@@ -11,6 +11,7 @@ from myofield.bundle.priors import Priors
 from myofield.fit import sizes
 from myofield.fit.motion_basis import motion_basis
 from myofield.observe import Scene
+from myofield.observe.observations import NO_HOLD
 
 POSE_GENERATORS = np.zeros((7, 4, 3))
 """A pose correction p takes an ED-space point y to y + [y, 1] @ (p . POSE_GENERATORS)."""
@@ -85,6 +86,10 @@ class Problem:
         start[self.shifts] = grown(holds.guess_mm, 2, held).ravel()
         self.precision, self.centre, self.start = map(put, (precision, centre, start))
 
+        self.to_ed = put(np.vstack([pose.axes.T / pose.unit_mm, pose.origin_mm]))
+        """(4, 3): a point of the patient, less the last row, times the others."""
+        self.holds = put(np.append(holds.ids, [NO_HOLD - 1] * held)[:held].astype(np.int32))
+        self.contraction = put(grown(timing.contraction, phases))
         self.generators = put(POSE_GENERATORS.reshape(len(POSE_SPREAD), -1))
         self.shift_axes = put(grown(holds.axes @ (pose.axes.T / pose.unit_mm), 2, held))
         self.unit_mm, self.tau = put(pose.unit_mm), put(grown(timing.tau, phases))

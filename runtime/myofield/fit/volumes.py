@@ -36,9 +36,9 @@ class Gauge:
     def __init__(self, problem: Problem, scene: Scene) -> None:
         timing, seen, put = scene.timing, scene.observations, problem.backend.to_device
         phases = np.array(timing.extremes)
-        inner = (seen.kind == Kind.CONTOUR) & (seen.structure == ENDO)
+        inner = (seen.kind == Kind.CONTOUR.value) & (seen.structure == ENDO)
         centres_mm = [
-            seen.points_mm[inner & (seen.phase == phase)].mean(axis=0) for phase in phases
+            seen.where(inner & (seen.phase == p)).place_mm.mean(axis=1) for p in phases.tolist()
         ]
         self._problem, self._phases = problem, put(phases)
         self._centres = put(scene.pose.patient_to_ed(np.array(centres_mm)))

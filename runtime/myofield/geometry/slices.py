@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from myofield.arrays import Array
+from myofield.arrays import Array, crossed
 from myofield.data.model import SliceShift
 from myofield.data.study import Plane
 from myofield.errors import InputError
@@ -32,10 +32,10 @@ SAME_PLANE_MM = 1.5
 
 
 def plane_axes(normal: Array) -> Array:
-    """(2, 3): two directions in a plane, right-handed with its normal."""
-    first = np.cross(normal, np.eye(3)[np.abs(normal).argmin()])
-    first /= np.linalg.norm(first)
-    return np.stack([first, np.cross(normal, first)])
+    """(..., 2, 3): two directions in each plane, right-handed with its normal (..., 3)."""
+    first = crossed(normal.T, np.eye(3)[np.abs(normal).argmin(axis=-1)].T)
+    first /= np.sqrt((first * first).sum(axis=0))
+    return np.stack([first.T, crossed(normal.T, first).T], axis=-2)
 
 
 def even_directions(count: int) -> Array:

@@ -1,5 +1,8 @@
 """What the contours show of the heart, beyond what the fit takes from them."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 
 from myofield.arrays import Array
@@ -88,10 +91,13 @@ def outlines(contours: Contours, shifts: tuple[SliceShift, ...]) -> tuple[Array,
     shifts_mm = np.zeros((len(contours.normals), 3))
     if not contours.tracing.volume_slices:
         shifts_mm[:] = [own.shift_mm for own in shifts]
-    sizes = np.bincount(contours.phase, minlength=len(contours.rings.drawn))
-    found = []
-    for index in np.split(np.argsort(contours.phase, kind="stable"), np.cumsum(sizes)[:-1]):
-        index = index[:: len(index) // OUTLINE_POINTS + 1]
-        points_mm = contours.to_patient(contours.position[index], contours.plane[index])
-        found.append((points_mm + shifts_mm[contours.plane[index]]).astype(np.float32))
-    return tuple(found)
+    table, phases = contours.table, len(contours.rings.drawn)
+    traced = np.count_nonzero(contours.rings.drawn.any(axis=(1, 2)))
+    stride = len(contours.tracing.points.kinds) // (traced * OUTLINE_POINTS) + 1
+    rows = slice(table.images)
+    kept = table.surface[rows, ::stride] >= 0
+    moved = replace(contours, origins_mm=contours.origins_mm + shifts_mm)
+    points_mm = moved.in_patient(table.position[:, rows, ::stride], table.plane[rows])
+    points_mm = np.stack([part[kept] for part in points_mm], axis=1)
+    ends = np.cumsum(np.bincount(table.phase[rows], kept.sum(axis=1), phases), dtype=int).tolist()
+    return tuple(points_mm[start:stop] for start, stop in pairwise([0, *ends]))

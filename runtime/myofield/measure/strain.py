@@ -3,29 +3,20 @@
 Each vertex stands for the largest triangle that it belongs to. Vectors are (3, phases, V).
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from myofield.arrays import Array, components, crossed, grown
+from myofield.arrays import Array, components, crossed, taken
 from myofield.backends.interface import Backend, slices
-from myofield.geometry.ed_space import BASE
+from myofield.backends.kernels import scattered
 from myofield.measure.volumes import BATCH_COST
-from myofield.surface import Meshes
-from myofield.surface.meshes import padded_vertices
 from myofield.surface.sizes import VERTICES
 
 PARTNER_STRIDE = 3
 """Thickness is taken along the normals, so a partner a millimetre to the side does as well."""
-
-
-class Deformation(NamedTuple):
-    """Thickness and two stretches L / L0, each (T, V), as numpy arrays."""
-
-    thickness_mm: Array
-    circumferential: Array
-    longitudinal: Array
+STEPS_PER_MM2 = 2**16
+"""In which areas are summed as whole numbers."""
 
 
 class Side(NamedTuple):
@@ -35,23 +26,57 @@ class Side(NamedTuple):
     others: Array
 
 
-@dataclass(frozen=True)
-class Patches:
-    """The piece of surface that each vertex stands for, at ED."""
+class Sides(NamedTuple):
+    """Both surfaces, as an argument of a backend's work."""
 
-    corners: Array
-    """(V, 3), each vertex's triangle."""
-    area_mm2: Array
-    """(V,), a third of that of every triangle round the vertex."""
+    inner: Side
+    outer: Side
+    slots: Array
+    """(V,), where each vertex is among those of the one and then of the other."""
+
+    @classmethod
+    def of(cls, backend: Backend, inner_count: int, count: int) -> "Sides":
+        """For `count` vertices, of which the first are the endocardium's."""
+
+        def padded(first: int, stop: int, stride: int = 1) -> Array:
+            room = backend.capacity(stop - first, VERTICES[-1:])
+            index = np.arange(first, first + room, stride, dtype=np.int32)
+            index[-(-(stop - first) // stride) :] = first
+            return index
+
+        inner = Side(padded(0, inner_count), padded(inner_count, count, PARTNER_STRIDE))
+        outer = Side(padded(inner_count, count), padded(0, inner_count, PARTNER_STRIDE))
+        slots = np.arange(backend.capacity(count, VERTICES), dtype=np.int32)
+        slots[inner_count:count] += len(inner.vertices) - inner_count
+        return cls(inner, outer, slots)
 
 
-def find_patches(meshes: Meshes, ed_phase: int) -> Patches:
-    faces, count = meshes.faces[meshes.face_surfaces != BASE], meshes.vertices_mm.shape[1]
-    a, b, c = (meshes.vertices_mm[ed_phase].T[:, corner] for corner in faces.T)
-    areas = np.linalg.norm(crossed(b - a, c - a), axis=0) / 2
-    owner, ascending = np.zeros(count, int), np.argsort(areas)
-    owner[faces[ascending].ravel()] = np.repeat(ascending, 3)
-    return Patches(faces[owner], np.bincount(faces.ravel(), np.repeat(areas, 3), count) / 3)
+def find_patches(
+    backend: Backend, at_ed: Array, faces: Array, counted: Array
+) -> tuple[Array, Array]:
+    """The piece of surface that each vertex stands for, among the faces (F, 3) that are `counted`.
+
+    Returns its triangle (3, V), and a third of the area (V,) of every triangle round it, in mm².
+    """
+    xp, count, corners = (
+        backend.xp,
+        at_ed.shape[1],
+        backend.xp.astype(components(faces), backend.xp.int32),
+    )
+    a, b, c = (xp.take(at_ed, corners[i, :], axis=1) for i in range(3))
+    normals = crossed(b - a, c - a)
+    areas = xp.sqrt(xp.sum(normals * normals, axis=0)) * (STEPS_PER_MM2 / 2)
+    areas, index = xp.astype(areas * counted, xp.int32), xp.reshape(corners, (-1,))
+
+    def at_corners(values: Array, how: str) -> Array:
+        spread = xp.reshape(xp.broadcast_to(values, corners.shape), (1, -1))
+        return backend.on_raw(scattered, index, spread, count, how)[0, :]
+
+    numbers = backend.to_device(np.arange(faces.shape[0], dtype=np.int32))
+    is_largest = taken(at_corners(areas, "maximum"), corners) == areas
+    owner = at_corners(xp.where(is_largest, numbers, 0), "maximum")
+    area_mm2 = xp.astype(at_corners(areas, "add"), xp.float32) / (3 * STEPS_PER_MM2)
+    return xp.take(corners, owner, axis=1), area_mm2
 
 
 def _partners(backend: Backend, at_ed: Array, sides: tuple[Side, Side]) -> Array:
@@ -72,18 +97,15 @@ def _partners(backend: Backend, at_ed: Array, sides: tuple[Side, Side]) -> Array
     return xp.concat([part for parts in backend.map(nearest, sides) for part in parts])
 
 
-def _deformation(
-    backend: Backend,
-    vertices_mm: Array,
-    at_ed: Array,
-    corners: Array,
-    axis: Array,
-    sides: tuple[Side, Side],
-    slots: Array,
-) -> list[Array]:
-    """`at_ed` (3, V) is about its centre, and `slots` (V,) finds each vertex among the `sides`."""
+def deformation(
+    backend: Backend, vertices_mm: Array, at_ed: Array, corners: Array, axis: Array, sides: Sides
+) -> Array:
+    """(3, T, V): thickness in mm, and the circumferential and longitudinal stretches L / L0.
+
+    `at_ed` (3, V) is about a point near the wall, and `axis` (3,) points to the base.
+    """
     xp = backend.xp
-    partners = xp.take(_partners(backend, at_ed, sides), slots)
+    partners = xp.take(_partners(backend, at_ed, sides[:2]), sides.slots)
 
     def dot(u: Array, v: Array) -> Array:
         return xp.sum(u * v, axis=0)
@@ -115,40 +137,4 @@ def _deformation(
         return xp.stack([thickness_mm, *(xp.sqrt(dot(own, own)) for own in carried)])
 
     batches = backend.phase_batches(vertices_mm.shape[0], BATCH_COST)
-    return [xp.concat(backend.map(measure, batches), axis=1)]
-
-
-def measure_deformation(
-    backend: Backend,
-    meshes: Meshes,
-    patches: Patches,
-    *,
-    ed_phase: int,
-    axis: Array,
-    inner_count: int,
-) -> Deformation:
-    """The first `inner_count` vertices are the endocardium's. `axis` (3,) points to the base."""
-    vertices_mm = padded_vertices(backend, meshes.vertices_mm)
-    phases, count, _ = meshes.vertices_mm.shape
-    inner, outer = np.arange(inner_count), np.arange(inner_count, count)
-
-    def repeated(index: Array, stride: int = 1) -> Array:
-        room = backend.capacity(len(index), VERTICES[-1:])
-        return np.resize(index[::stride], -(-room // stride))
-
-    sides = tuple(
-        Side(repeated(one), repeated(other, PARTNER_STRIDE))
-        for one, other in ((inner, outer), (outer, inner))
-    )
-    slots = np.append(inner, len(sides[0].vertices) + np.arange(len(outer)))
-    at_ed, room = components(meshes.vertices_mm[ed_phase]), vertices_mm.shape[1]
-    (found,) = backend.replayed(
-        _deformation,
-        vertices_mm,
-        grown(at_ed - at_ed.mean(axis=1, keepdims=True), 3, room),
-        np.resize(patches.corners, (room, 3)).T.copy(),
-        axis,
-        sides,
-        grown(slots, room),
-    )
-    return Deformation(*found[:, :phases, :count])
+    return xp.concat(backend.map(measure, batches), axis=1)

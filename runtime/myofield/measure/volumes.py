@@ -1,18 +1,21 @@
 """The volumes of the cavity and the wall, measured on the meshes."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from myofield.arrays import Array, components, crossed, grown
+from myofield.arrays import Array, Padded, components, crossed, grown
 from myofield.backends.interface import Backend
 from myofield.geometry.ed_space import ENDO
-from myofield.surface import Meshes, cavity_rim
+from myofield.surface import cavity_rim
 from myofield.surface.meshes import padded_vertices
 from myofield.surface.sizes import FACES
 
 DENSITY_G_PER_ML = 1.05
 """Of myocardium, by the convention of cardiac imaging."""
+APEXES = (512,)
+"""To which a GPU pads a rim."""
 BATCH_COST = 512
 """Of one phase's measures, in a backend's points."""
 
@@ -24,46 +27,56 @@ class Volumes:
     wall_ml: Array
 
 
-def _volumes(
-    backend: Backend, vertices_mm: Array, centres_mm: Array, corners: Array, signs: Array
-) -> list[Array]:
-    xp = backend.xp
+class Cones(NamedTuple):
+    """The F faces of a mesh, as cones from one point. It is an argument of a backend's work."""
 
-    def of_phases(phases: slice) -> Array:
-        # Cones from the rim's centre: the fan that closes the cavity then adds nothing.
-        points = components(vertices_mm[phases, ...]) - centres_mm[:, phases, None]
-        a, b, c = (xp.take(points, corners[i, :], axis=2) for i in range(3))
-        return xp.sum(a * crossed(b, c), axis=0) @ signs / 6000
+    faces: Array
+    signs: Array
+    """(2, F), with which a cone counts towards each of two volumes."""
+    apexes: Array
+    shares: Array
+    """(R,): the point is the sum of some vertices, each times its share."""
 
-    batches = backend.phase_batches(vertices_mm.shape[0], BATCH_COST)
-    return [xp.concat(backend.map(of_phases, batches))]
+    @classmethod
+    def of(cls, backend: Backend, faces: Array, signs: Array, apexes: Array) -> "Cones":
+        """At the size that `backend` replays, from the middle of the vertices `apexes`."""
+        room, few = backend.capacity(len(faces), FACES), backend.capacity(len(apexes), APEXES)
+        shares = np.full(len(apexes), 1 / len(apexes))
+        return cls(
+            Padded(faces, room), Padded(signs, 2, room), grown(apexes, few), grown(shares, few)
+        )
+
+    def summed_ml(self, backend: Backend, vertices_mm: Array) -> Array:
+        """(T, 2), for vertices (T, V, 3)."""
+        xp, corners = backend.xp, components(self.faces)
+
+        def of_phases(phases: slice) -> Array:
+            points = components(vertices_mm[phases, ...])
+            points = points - (xp.take(points, self.apexes, axis=2) @ self.shares)[..., None]
+            a, b, c = (xp.take(points, corners[i, :], axis=2) for i in range(3))
+            return xp.sum(a * crossed(b, c), axis=0) @ self.signs.T / 6000
+
+        batches = backend.phase_batches(vertices_mm.shape[0], BATCH_COST)
+        return xp.concat(backend.map(of_phases, batches))
 
 
-def _summed_ml(
-    backend: Backend, vertices_mm: Array, faces: Array, signs: Array, apexes: Array
-) -> Array:
-    """(T, 2): the faces' cones, each times its two `signs`, from the middle of some vertices."""
-    count, room = len(vertices_mm), backend.capacity(len(faces), FACES)
-    vertices_mm = padded_vertices(backend, vertices_mm)
-    (volumes_ml,) = backend.replayed(
-        _volumes,
-        vertices_mm,
-        vertices_mm.take(apexes, axis=1).mean(axis=1).T,
-        grown(faces, room).T.copy(),
-        grown(signs, room),
-    )
-    return volumes_ml[:count].astype(float)
+def wall_cones(backend: Backend, faces: Array, face_surfaces: Array) -> Cones:
+    """Cones that sum to `Volumes`. They start at the rim's centre, so its fan adds nothing."""
+    signs = np.ones((2, len(faces)), np.float32)
+    signs[0] *= face_surfaces == ENDO
+    signs[0] *= -1
+    return Cones.of(backend, faces, signs, cavity_rim(faces, face_surfaces))
 
 
-def measure_volumes(backend: Backend, meshes: Meshes) -> Volumes:
-    inner, rim = meshes.face_surfaces == ENDO, cavity_rim(meshes.faces, meshes.face_surfaces)
-    signs = np.stack([-1.0 * inner, np.ones(len(inner))], 1)
-    return Volumes(*_summed_ml(backend, meshes.vertices_mm, meshes.faces, signs, rim).T)
+def _summed(backend: Backend, cones: Cones, vertices_mm: Array) -> list[Array]:
+    return [cones.summed_ml(backend, vertices_mm)]
 
 
 def enclosed_ml(backend: Backend, vertices_mm: Array, faces: Array) -> Array:
     """(T,), within closed meshes (T, V, 3)."""
-    return _summed_ml(backend, vertices_mm, faces, np.ones((len(faces), 2)), faces[0])[:, 0]
+    cones = Cones.of(backend, faces, np.ones((2, len(faces))), faces[0])
+    (volumes_ml,) = backend.replayed(_summed, cones, padded_vertices(backend, vertices_mm))
+    return volumes_ml[: len(vertices_mm), 0].astype(float)
 
 
 def extreme_phases(

@@ -25,6 +25,7 @@ BIAS_MM = {
 """`Observations.bias_mm` of the endocardium and of the epicardium. The cine segmenter's epicardium
 swells by up to a third of the wall, and its cavity's error is mostly left to its own doubt.
 CT's are from generated scans. A drawing's is what its pixels leave."""
+_BIAS_MM = np.array([BIAS_MM[source] for source in Source], np.float32).transpose(2, 0, 1)
 LEAST_TRUST = 0.1
 """A point of less weight has hardly any say in the fit, so its bias need not grow further."""
 
@@ -44,9 +45,9 @@ def lasting_growth(source: Array) -> Array:
 
 
 def bias_mm(source: Array, surface: Array, weight: Array = 1.0) -> Array:
-    """(N, 2), for points (N,) of these sources on these surfaces. An unsure one has more."""
-    growth = np.clip(weight, LEAST_TRUST, 1)[..., None] ** -0.5
-    return np.array([BIAS_MM[own] for own in Source])[source, surface] * growth
+    """(2, ...), for points (...) of these sources on these surfaces. An unsure one has more."""
+    growth = 1 / np.sqrt(np.minimum(np.maximum(weight, LEAST_TRUST), 1))
+    return _BIAS_MM[:, source, surface] * growth
 
 
 def holds(contours: Contours) -> Array:

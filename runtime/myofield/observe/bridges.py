@@ -8,10 +8,10 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours import Contours
-from myofield.contours.groups import group_mean
 from myofield.geometry.ed_space import ENDO
-from myofield.observe.accuracy import bias_mm, holds, lasting
+from myofield.observe.accuracy import bias_mm, holds
 from myofield.observe.observations import Kind, Observations
+from myofield.observe.sectors import SECTORS, Sectors
 from myofield.register import Registration
 
 NARROWEST_GAP_MM = 7
@@ -23,12 +23,9 @@ SEMI_AXIS = 1.2
 
 
 def bridge_observations(
-    contours: Contours, registration: Registration, offsets: Array, around: Array
+    contours: Contours, registration: Registration, sectors: Sectors, growth: Array
 ) -> Observations:
-    """Join rings by their `offsets` (T, S, 2, sectors): complex, from its centre, or NaN.
-
-    `around` (sectors,) is each sector's place round the axis.
-    """
+    """Join the sectors of neighbouring rings. `growth` (T, S) is of `lasting`."""
     rings, stack, order = contours.rings, registration.stack, registration.stack.order
     whole = (rings.closed & (stack.ringed | ~rings.drawn[..., ENDO])[..., None])[:, order]
     phase, surface, level = np.nonzero((whole & ~registration.lengthwise[:, None, None]).mT)
@@ -40,26 +37,30 @@ def bridge_observations(
     # Along an ellipsoid the squared radius is a parabola, which the chord falls short of.
     widest_mm = (rings.radius_mm[:, order] * whole).max(axis=1)[phase, surface]
     sag_mm = widest_mm * gaps_mm[wide] / (2 * SEMI_AXIS * registration.pose.unit_mm[2])
-    sides = offsets[phase, planes, surface]
-    radius_mm = np.sqrt(np.square(np.abs(sides)).mean(axis=0) + sag_mm[:, None] ** 2)
-    outline = radius_mm * np.exp(1j * np.angle(sides.sum(axis=0)))
-    outline = outline + rings.centre[phase, planes, surface][..., None]
-    contour = np.ravel_multi_index(
-        (contours.phase, contours.plane, contours.surface), rings.drawn.shape
+    table, row_of = contours.table, np.zeros(rings.drawn.shape[:2], int)
+    row_of[table.phase[: table.images], table.plane[: table.images]] = np.arange(table.images)
+    rows = row_of[phase, planes]
+    sides = sectors.offsets[:, rows, surface, :SECTORS]
+    weights = sectors.weight[rows, surface, :SECTORS]
+    squared_mm2 = np.square(sides).sum(axis=(0, 1)) / 2 + np.square(sag_mm, dtype="f")[:, None]
+    directions = sides[:, 0] + sides[:, 1]
+    outline = directions * np.sqrt(squared_mm2 / (np.square(directions).sum(axis=0) + 1e-12))
+    ends_mm = (
+        contours.in_patient(outline + sectors.centres[:, row, surface], table.plane[row])
+        for row in rows
     )
-    weight = group_mean(contours.weight, contour, rings.drawn.size).reshape(rings.drawn.shape)
-    growth = lasting(contours, registration.timing.observed)[phase, planes].max(axis=0)
-    growth = growth / np.sqrt(weight[phase, planes, surface].min(axis=0))
+    weight = weights.sum(axis=2) / np.count_nonzero(weights, axis=2).clip(1)
+    growth = growth[phase, planes].max(axis=0) / np.sqrt(weight.min(axis=0).clip(1e-12))
     hold = holds(contours)[planes]
     bridges = Observations.of(
         Kind.SURFACE,
-        contours.to_patient(outline, planes[..., None]).mean(axis=0),
+        np.add(*ends_mm).transpose(1, 2, 0) / 2,
         structure=surface[:, None],
         phase=phase[:, None],
         hold=hold[0, :, None],
         other_hold=hold[1, :, None],
         noise_mm=(BRIDGE_MM2 / gaps_mm[wide] * growth)[:, None],
-        bias_mm=bias_mm(contours.tracing.source[phase, planes[0]], surface)[:, None],
-        rank=around + registration.timing.steps[phase, None],
+        bias_mm=bias_mm(contours.tracing.source[phase, planes[0]], surface)[..., None],
+        rank=sectors.around[:SECTORS] + registration.timing.steps[phase, None],
     )
-    return bridges.take(np.flatnonzero(np.isfinite(radius_mm)))
+    return bridges.where(weights.all(axis=0))

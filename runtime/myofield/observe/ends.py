@@ -98,13 +98,11 @@ def below_the_base(
     contours: Contours, registration: Registration, sectors: Observations
 ) -> Observations:
     """The top of each long-axis contour, which is wall, and so lies below the base."""
+    sectors = sectors.where(np.append(contours.long_axis, False).take(sectors.hold))
     heights_mm = sectors.points_mm @ registration.stack.up
-    lengthwise = np.append(contours.long_axis, False)[sectors.hold]
     top_mm = np.full(len(registration.lengthwise), -np.inf)
-    np.maximum.at(top_mm, sectors.phase[lengthwise], heights_mm[lengthwise])
-    near = sectors.take(
-        np.flatnonzero(lengthwise & (heights_mm > top_mm[sectors.phase] - RIM_DEPTH_MM))
-    )
+    np.maximum.at(top_mm, sectors.phase, heights_mm)
+    near = sectors.where(heights_mm > top_mm[sectors.phase] - RIM_DEPTH_MM)
     return Observations.of(
         Kind.EMPTY,
         near.points_mm,
@@ -147,7 +145,7 @@ def _between_landmarks(contours: Contours, registration: Registration) -> Observ
         most_mm=-OPEN_MM,
         bound_noise_mm=EMPTY_NOISE_MM,
     )
-    return places.take(np.flatnonzero((np.bincount(view)[view] > 1).repeat(len(OPEN_SHARES))))
+    return places.where((np.bincount(view)[view] > 1).repeat(len(OPEN_SHARES)))
 
 
 def empty_observations(contours: Contours, registration: Registration) -> list[Observations]:

@@ -4,14 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from myofield.backends.interface import Backend
+from myofield.backends.views import Staging
 from myofield.contours import Contours
 from myofield.contours.tracing import Source
 from myofield.data.study import PointKind
 from myofield.geometry.ed_space import ENDO, EPI, Pose
-from myofield.observe.accuracy import CLOUD_NOISE_MM, INDEPENDENT_PHASES, bias_mm
+from myofield.observe.accuracy import CLOUD_NOISE_MM, INDEPENDENT_PHASES, bias_mm, holds, lasting
+from myofield.observe.bridges import bridge_observations
 from myofield.observe.ends import base_observations, below_the_base, empty_observations
 from myofield.observe.observations import NO_HOLD, Kind, Observations
-from myofield.observe.sectors import contour_sample, sector_observations
+from myofield.observe.outlines import contour_sample, sector_observations
+from myofield.observe.sectors import reduce_to_sectors
 from myofield.observe.shifts import BreathHolds, breath_holds
 from myofield.register import Registration
 from myofield.register.timing import Timing
@@ -50,12 +54,19 @@ def _cloud_observations(contours: Contours) -> Observations:
     )
 
 
-def observe(contours: Contours, registration: Registration) -> Scene:
-    """Turn the contours, the loose points and the ends of the stack into observations."""
-    sectors, bridges = sector_observations(contours, registration)
+def observe(
+    contours: Contours, registration: Registration, backend: Backend | None = None
+) -> Scene:
+    """Turn the contours, the loose points and the ends of the stack into observations.
+
+    A `backend` may do the work on each point.
+    """
+    reduced = reduce_to_sectors(backend or Staging(), contours, registration)
+    growth = lasting(contours, registration.timing.observed)
+    sectors = sector_observations(contours, registration, reduced, growth)
     parts = [
         sectors,
-        bridges,
+        bridge_observations(contours, registration, reduced, growth),
         _cloud_observations(contours),
         *base_observations(contours, registration),
         below_the_base(contours, registration, sectors),
@@ -63,8 +74,12 @@ def observe(contours: Contours, registration: Registration) -> Scene:
     ]
     return Scene(
         Observations.joined(parts),
-        contour_sample(contours, registration, JUDGED_POINTS),
-        breath_holds(contours, registration.stack, sectors.hold),
+        contour_sample(contours, reduced, growth, JUDGED_POINTS),
+        breath_holds(
+            contours,
+            registration.stack,
+            holds(contours)[contours.table.plane[reduced.sizes.any(axis=1)]],
+        ),
         registration.timing,
         registration.pose,
         septum_known=registration.side.septum_mm is not None,

@@ -1,20 +1,20 @@
-"""Contours as observations: one for each sector, so that the cost does not grow with the input."""
+"""Reduce each contour to the mean points of its sectors, so that the fit's cost is fixed."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from myofield.arrays import Array
+from myofield.arrays import Array, as_number, taken
+from myofield.backends.interface import Backend
+from myofield.backends.kernels import sorted_rows
 from myofield.contours import Contours
-from myofield.contours.groups import group_mean, group_order, group_quantiles, turn_fraction
+from myofield.contours.cells import Cells, polar, row_starts, row_sum, shares_of
+from myofield.contours.groups import group_mean
+from myofield.contours.rings import of_each_surface
+from myofield.contours.table import WIDEST, by_rows
 from myofield.geometry.ed_space import ENDO, EPI
-from myofield.observe.accuracy import (
-    CONTOUR_NOISE_MM,
-    INDEPENDENT_SPACING_MM,
-    bias_mm,
-    holds,
-    lasting,
-)
-from myofield.observe.bridges import bridge_observations
-from myofield.observe.observations import Kind, Observations
 from myofield.register import Registration
 
 SECTORS = 24
@@ -27,148 +27,156 @@ VALVE_DEPTH_MM = 2.0
 """Below its landmarks, that a contour drawn across a valve may sag."""
 FULL_WEIGHT_RADIUS_MM = 15
 """Sectors of a smaller ring share their pixels, and count for less."""
+TURN_STEPS = 2**17
+"""In a key to sort by, between a point's surface and its column."""
 
 
-def _across_the_valves(contours: Contours, registration: Registration) -> Array:
-    """The indices of points, in views with valve points, that lie on or above the valves' plane.
+@dataclass(frozen=True)
+class Sectors:
+    """The K sectors of the two contours in each of the R rows of a `Table`, as numpy arrays."""
+
+    centres: Array
+    """(2, R, 2, 1), positions."""
+    offsets: Array
+    """(2, R, 2, K), of each sector's mean point from its centre."""
+    weight: Array
+    """(R, 2, K), the mean of its points'; zero if it has none."""
+    sizes: Array
+    """(R, 2), how many points of each contour lie on the wall's surfaces."""
+    in_order: Array
+    """(R, P), the columns of those points, by surface and then round the centre."""
+    around: Array
+    """(K,), each sector's place, counted anticlockwise from the base."""
+
+
+class _Frames(NamedTuple):
+    """How each row's contours are divided. The rows are the last axis but one."""
+
+    usable: Array
+    """(2, R, 1), by surface."""
+    centres: Array
+    """(2, 2, R, 1), of a short-axis row: by axis, and then by surface."""
+    start: Array
+    """(2, R, 1), the direction at which the first sector starts."""
+    lengthwise: Array
+    """(R, 1)"""
+    valves: Array
+    """(3, R, 1): a point is left out if the product of (x, y, 1) with this is positive."""
+
+
+def _valve_planes(contours: Contours, registration: Registration) -> Array:
+    """(3, R): `_Frames.valves`, for points in views with valve points that lie on or above those.
 
     They outline a valve, or the curtain between the two, and would draw a lid over the opening.
     """
-    marks, up = registration.landmarks, registration.stack.up
-    with_valves = contours.long_axis & np.isin(
-        np.arange(len(contours.normals)), contours.loose.plane
+    marks, up, table = registration.landmarks, registration.stack.up, contours.table
+    with_valves = np.bincount(contours.loose.plane + 1, minlength=len(contours.normals) + 1)[1:] > 0
+    if not (with_valves := with_valves & contours.long_axis).any():
+        return np.zeros((3, len(table.plane)))
+    phases = len(registration.lengthwise)
+
+    def means(values: Array) -> Array:
+        return np.column_stack([group_mean(part, marks.phase, phases) for part in values.T])
+
+    middles_mm = means(marks.points_mm)
+    offsets = marks.points_mm - middles_mm[marks.phase]
+    spokes = offsets - np.outer(offsets @ up, up)
+    scatter = means((spokes[:, :, None] * spokes[:, None]).reshape(-1, 9)).reshape(-1, 3, 3)
+    rises = means(spokes * (offsets @ up)[:, None])[..., None]
+    normals = (up - (np.linalg.pinv(scatter, 0.2**2, hermitian=True) @ rises)[..., 0])[table.phase]
+    heights_mm = np.vecdot(contours.origins_mm[table.plane] - middles_mm[table.phase], normals)
+    slopes = np.vecdot(contours.axes[table.plane], normals[:, None])
+    marked = np.bincount(marks.phase, minlength=phases) > 0
+    return np.vstack([slopes.T, heights_mm + VALVE_DEPTH_MM]) * (
+        with_valves[table.plane] & marked[table.phase]
     )
-    index = np.flatnonzero(with_valves[contours.plane])
-    points_mm = contours.to_patient(contours.position[index], contours.plane[index])
-    above = np.zeros(len(index), bool)
-    for phase in np.unique(marks.phase) if len(index) else ():
-        rim_mm, own = marks.points_mm[marks.phase == phase], contours.phase[index] == phase
-        offsets = rim_mm - rim_mm.mean(axis=0)
-        tilt = np.linalg.lstsq(offsets - np.outer(offsets @ up, up), offsets @ up, rcond=0.2)[0]
-        above[own] = (points_mm[own] - rim_mm.mean(axis=0)) @ (up - tilt) > -VALVE_DEPTH_MM
-    return index[above]
 
 
-def on_surfaces(contours: Contours, registration: Registration) -> Array:
-    """(N,): the contour points that lie on the two surfaces; scraps above the cavity do not."""
-    rings, stack = contours.rings, registration.stack
-    top_mm = np.where(rings.drawn[..., ENDO] & contours.short_axis, stack.height_mm, -np.inf).max(
-        axis=1
-    )
-    below_base = ~contours.short_axis | (stack.height_mm <= top_mm[:, None])
+def _frames(contours: Contours, registration: Registration) -> _Frames:
+    rings, stack, table = contours.rings, registration.stack, contours.table
+    # Scraps above the cavity lie on neither surface.
+    top_mm = np.where(rings.drawn[..., ENDO] & contours.short_axis, stack.height_mm, -np.inf)
+    below_base = ~contours.short_axis | (stack.height_mm <= top_mm.max(axis=1, keepdims=True))
     wide_ring = rings.closed & (rings.radius_mm > FULL_WEIGHT_RADIUS_MM) & (np.arange(2) == EPI)
     usable = rings.drawn & (below_base[..., None] | wide_ring)
-    kept = usable[contours.phase, contours.plane, contours.surface]
-    kept[_across_the_valves(contours, registration)] = False
-    return kept
-
-
-def _observations(
-    contours: Contours,
-    registration: Registration,
-    contour: Array,
-    position: Array,
-    weight: Array,
-    rank: Array,
-    share: Array = 1.0,
-) -> Observations:
-    """At complex positions (N,) on contours (N,), which index the flattened tables of rings.
-
-    One that repeats its neighbours counts with only a `share` of its weight.
-    """
-    phase, plane, surface = np.unravel_index(contour, contours.rings.drawn.shape)
-    growth = lasting(contours, registration.timing.observed)[phase, plane]
-    return Observations.of(
-        Kind.CONTOUR,
-        contours.to_patient(position, plane),
-        structure=surface,
-        phase=phase,
-        hold=holds(contours)[plane],
-        noise_mm=CONTOUR_NOISE_MM * growth / np.sqrt(weight * share),
-        bias_mm=bias_mm(contours.tracing.source[phase, plane], surface, weight),
-        rank=rank,
-    )
-
-
-def _contour_of(contours: Contours, kept: Array) -> Array:
-    owners = (contours.phase[kept], contours.plane[kept], contours.surface[kept])
-    return np.ravel_multi_index(owners, contours.rings.drawn.shape)
-
-
-def sector_observations(contours: Contours, registration: Registration) -> list[Observations]:
-    """The mean point of each sector of each contour, and the bridges between those."""
-    rings, stack = contours.rings, registration.stack
-    kept = on_surfaces(contours, registration)
-    position, contour = contours.position[kept], _contour_of(contours, kept)
-    phase, plane, _ = np.unravel_index(np.arange(rings.drawn.size), rings.drawn.shape)
-    lengthwise = ~contours.short_axis[plane]
-    centre = np.where(
-        lengthwise, group_mean(position, contour, rings.drawn.size), rings.centre.ravel()
-    )
     up = contours.axes @ stack.up @ np.array([1, 1j])
-    start = np.where(contours.short_axis, stack.across, up / np.maximum(np.abs(up), 1e-9))[plane]
-    widening = np.where(lengthwise, LONG_AXIS_WIDENING, 1)
-
-    offsets = (position - centre[contour]) * start.conj()[contour]
-    offsets.imag *= widening[contour]
-    sector = (turn_fraction(offsets) * (SECTORS * (1 + lengthwise))[contour]).astype(int)
-    cell, count = contour * 2 * SECTORS + sector, rings.drawn.size * 2 * SECTORS
-    radius = np.abs(offsets)
-    (median,) = group_quantiles(radius, cell, count, 0.5)
-    near = (np.abs(radius - median[cell]) < STRAY_MM) * contours.weight[kept]
-    cells = np.flatnonzero(np.isfinite(median))
-    # Radius and direction are averaged apart: the mean of points on an arc lies inside it.
-    direction = group_mean(offsets, cell, count, near)[cells]
-    mean = group_mean(radius, cell, count, near)[cells] * np.exp(1j * np.angle(direction))
-    weight = group_mean(contours.weight[kept], cell, count)[cells]
-
-    contour, sector = np.divmod(cells, 2 * SECTORS)
-    mean.imag /= widening[contour]
-    share = np.clip(np.abs(mean) / FULL_WEIGHT_RADIUS_MM, 0.25, 1)
-    share *= np.where(lengthwise, 1, min(1, stack.spacing_mm / INDEPENDENT_SPACING_MM))[contour]
-    level = np.rint((stack.height_mm - stack.height_mm[stack.order[0]]) / stack.spacing_mm)
-    step = registration.timing.steps
-    # Counted anticlockwise from the base, whichever way the planes' normal points.
-    handedness = int(np.sign(contours.stack_normal @ stack.up))
-    around = np.arange(2 * SECTORS)[::handedness]
-    rank = (
-        around[sector] + ((level * contours.short_axis).astype(int)[plane] + step[phase])[contour]
+    start = np.where(contours.short_axis, stack.across, up / np.maximum(np.abs(up), 1e-9))
+    centres, start = rings.centre[table.phase, table.plane].T, start[table.plane]
+    columns = (
+        usable[table.phase, table.plane].T,
+        (centres.real, centres.imag),
+        (start.real, start.imag),
+        ~contours.short_axis[table.plane],
+        _valve_planes(contours, registration),
     )
-    table = np.full(count, np.nan, complex)
-    table[cells] = mean * start[contour]
+    return _Frames(*(np.array(values, np.float32)[..., None] for values in columns))
+
+
+def _turned(offsets: Array, cosine: Array, sine: Array) -> tuple[Array, Array]:
+    x, y = offsets[0, ...], offsets[1, ...]
+    return x * cosine - y * sine, y * cosine + x * sine
+
+
+def _of_rows(
+    backend: Backend, count: int, position: Array, surface: Array, weight: Array, *rest: Array
+) -> list[Array]:
+    xp, frames = backend.xp, _Frames(*rest)
+    under_valves = xp.sum(position * frames.valves[:2, ...], axis=0) + frames.valves[2, ...] <= 0
+    masks = of_each_surface(surface, backend) * frames.usable * as_number(under_valves)
+    kept, centres = xp.sum(masks, axis=0), frames.centres
+    if count > SECTORS:
+        middles = row_sum(position[:, None, ...] * shares_of(masks))
+        centres = xp.where(frames.lengthwise > 0, middles, centres)
+    offsets = position - xp.where(surface == EPI, centres[:, EPI, ...], centres[:, ENDO, ...])
+    cosine, sine = frames.start[0, ...], frames.start[1, ...]
+    widening = 1 + (LONG_AXIS_WIDENING - 1) * frames.lengthwise
+    along, across = _turned(offsets, cosine, -sine)
+    radius, turn = polar(offsets := xp.stack([along, across * widening]))
+    cell = xp.floor(turn * (SECTORS * (1 + frames.lengthwise))) + count * masks[EPI, ...]
+
+    cells = Cells(backend, kept, cell, 2 * count)
+    (median,) = cells.quantiles(radius, 0.5)
+    median = taken(median, xp.astype(cell, xp.int32) + row_starts(backend, median))
+    near = as_number(xp.abs(radius - median) < STRAY_MM) * weight
+    sums = cells.sums(xp.concat([offsets * near, xp.stack([radius * near, near, weight])]))
+    # Radius and direction are averaged apart: the mean of points on an arc lies inside it.
+    length = xp.sqrt(sums[0, ...] ** 2 + sums[1, ...] ** 2) * sums[3, ...]
+    means = sums[:2, ...] * (sums[2, ...] / xp.maximum(length, 1e-20))
+    means = _turned(xp.stack([means[0, ...], means[1, ...] / widening]), cosine, sine)
+
+    place = xp.floor(turn * TURN_STEPS) + TURN_STEPS * (masks[EPI, ...] + 2 * (1 - kept))
+    columns = backend.to_device(np.arange(surface.shape[1], dtype=np.int32))
+    keys = backend.on_raw(sorted_rows, xp.astype(place, xp.int32) * WIDEST + columns)
     return [
-        _observations(
-            contours, registration, contour, centre[contour] + table[cells], weight, rank, share
-        ),
-        bridge_observations(
-            contours,
-            registration,
-            table.reshape(*rings.drawn.shape, -1)[..., :SECTORS],
-            around[:SECTORS],
-        ),
+        centres,
+        xp.stack([*means, sums[4, ...] / xp.maximum(cells.sizes, 1.0)]),
+        row_sum(masks),
+        xp.astype(keys & (WIDEST - 1), xp.float32),
     ]
 
 
-def contour_sample(contours: Contours, registration: Registration, per_phase: int) -> Observations:
-    """Some of the contour points themselves, to judge a fit by. Their `rank` is their plane."""
-    kept = np.flatnonzero(on_surfaces(contours, registration))
-    sizes = np.bincount(contours.phase[kept])
-    chosen = np.concatenate(
-        [
-            start + np.unique(np.linspace(0, size - 1, min(size, per_phase)).astype(int))
-            for start, size in zip(np.cumsum(sizes) - sizes, sizes, strict=True)
-        ]
+def _reduced(backend: Backend, count: int, *tables: Array) -> list[Array]:
+    return by_rows(backend, partial(_of_rows, backend, count), *tables)
+
+
+def reduce_to_sectors(backend: Backend, contours: Contours, registration: Registration) -> Sectors:
+    """Divide the points that lie on the wall's two surfaces among sectors, and average each."""
+    table, count = contours.table, SECTORS if contours.short_axis.all() else 2 * SECTORS
+    centres, means, sizes, in_order = backend.replayed(
+        _reduced,
+        count,
+        table.position,
+        table.surface,
+        table.weight,
+        *_frames(contours, registration),
     )
-    # Sorted by geometry, so that the sample does not depend on the order of the input.
-    contour = _contour_of(contours, kept)
-    offsets = contours.position[kept] - contours.rings.centre.ravel()[contour]
-    order = group_order(turn_fraction(offsets / registration.stack.across), contour)[chosen]
-    index = kept[order]
-    return _observations(
-        contours,
-        registration,
-        contour[order],
-        contours.position[index],
-        contours.weight[index],
-        contours.plane[index],
+    means = means.reshape(3, -1, 2, count)
+    handedness = int(np.sign(contours.stack_normal @ registration.stack.up))
+    return Sectors(
+        centres.swapaxes(1, 2),
+        means[:2],
+        means[2],
+        sizes[..., 0].T.astype(int),
+        in_order,
+        np.arange(2 * SECTORS, dtype=np.int32)[::handedness][:count],
     )

@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from myofield.arrays import Array, handed_over
 from myofield.backends.interface import Backend
 from myofield.bundle.priors import Priors
-from myofield.data.model import HeartModel
+from myofield.data.model import Cycle, HeartModel
 from myofield.data.reconstruction import CavityMesh
 from myofield.geometry.cycle import even_phases
-from myofield.measure.volumes import Volumes, extreme_phases, measure_volumes
+from myofield.measure.volumes import Cones, Volumes, extreme_phases, wall_cones
 from myofield.motion.completion import completed
-from myofield.surface import Meshes, build_meshes
+from myofield.surface import Meshes
+from myofield.surface.tracking import Carrying, carried
 from myofield.surface.wall import Wall, mesh_wall
 
 
@@ -25,13 +27,33 @@ class Animation(NamedTuple):
     """The right ventricle at the same phases, once it has been meshed."""
 
 
+def _moved_and_measured(backend: Backend, carrying: Carrying, cones: Cones) -> list[Array]:
+    vertices_mm, missed = carrying.moved_mesh(backend)
+    return [vertices_mm, missed, cones.summed_ml(backend, vertices_mm)]
+
+
+def _through(
+    backend: Backend, wall: Wall, ed_to_patient: Array, cycle: Cycle
+) -> tuple[Meshes, Volumes]:
+    """The wall at each phase of a cycle, and its volumes."""
+    mirrored = np.linalg.det(ed_to_patient[:3]) < 0  # which turns the faces inside out
+    faces = wall.faces[:, ::-1].copy() if mirrored else wall.faces
+    vertices_mm, (volumes_ml,) = carried(
+        backend,
+        Carrying(wall.vertices, cycle.motion_codes, cycle.tau, ed_to_patient),
+        _moved_and_measured,
+        wall_cones(backend, faces, wall.face_surfaces),
+    )
+    meshes = Meshes(handed_over(vertices_mm), faces, wall.face_surfaces)
+    return meshes, Volumes(*volumes_ml[: len(vertices_mm)].T.astype(float))
+
+
 def animate(backend: Backend, priors: Priors, model: HeartModel, *, complete: bool) -> Animation:
     """Mesh a model at its acquired phases. A new fit must first `complete` the inferred ones."""
     wall, cycle = mesh_wall(backend, model.shape_code), model.acquired
     if complete:
         cycle = completed(backend, priors, wall, model.shape_code, cycle, cycle)
-    meshes = build_meshes(backend, wall, model.ed_to_patient, cycle)
-    volumes = measure_volumes(backend, meshes)
+    meshes, volumes = _through(backend, wall, model.ed_to_patient, cycle)
     ed, es = extreme_phases(
         volumes.cavity_ml, cycle.observed, ed_phase=cycle.ed_phase, es_phase=cycle.es_phase
     )
@@ -52,5 +74,4 @@ def at_output_phases(
         )
     if np.array_equal(model.shown.motion_codes, model.acquired.motion_codes):
         return acquired._replace(model=model)
-    meshes = build_meshes(backend, wall, model.ed_to_patient, model.shown)
-    return Animation(model, wall, meshes, measure_volumes(backend, meshes))
+    return Animation(model, wall, *_through(backend, wall, model.ed_to_patient, model.shown))

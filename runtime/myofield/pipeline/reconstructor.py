@@ -105,16 +105,15 @@ class Reconstructor:
                     segmented = segment(
                         self.backend, self.bundle, study, imaged, right_ventricle=right_ventricle
                     )
-            with self.backend.lent():
-                with stages("contours"):
-                    left = without_right_points(study)
-                    revision = revise(left, segmented, right_ventricle=right_ventricle)
-                    segmented = revision.segmented
-                    contours, late = in_step(extract_contours(left, segmented, revision.tracing))
-                with stages("register"):
-                    registration = register(study, contours, segmented)
-                with stages("observe"):
-                    scene = observe(contours, registration)
+            with stages("contours"):
+                left = without_right_points(study)
+                revision = revise(left, segmented, right_ventricle=right_ventricle)
+                segmented, tracing = revision.segmented, revision.tracing
+                contours, late = in_step(extract_contours(left, segmented, tracing, self.backend))
+            with stages("register"):
+                registration = register(study, contours, segmented)
+            with stages("observe"):
+                scene = observe(contours, registration, self.backend)
             notes, views = study.notes + segmented.notes + late, segmented.long_axis_views
             findings = Findings(study, contours, registration, scene, notes, views, revision)
             animation = fit_and_mesh(self.backend, self.bundle, findings, stages)

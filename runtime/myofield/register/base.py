@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from myofield.arrays import Array
+from myofield.arrays import Array, lengths
 from myofield.contours import Contours
-from myofield.contours.groups import turn_fraction
+from myofield.contours.groups import group_mean
 from myofield.contours.tracing import NO_PLANE, Points, Source
 from myofield.data.study import Plane, PointKind
 from myofield.errors import InputError
@@ -46,15 +46,23 @@ class Brackets:
     """(T, D), half of the range, or of a slice spacing if the range is open."""
 
 
-def _coverage(contours: Contours, stack: Stack) -> Array:
-    """(T, S, DIRECTIONS): whether a plane has wall in each direction from the axis."""
-    plane = contours.plane
-    offsets = (contours.position + stack.shifts[plane] - stack.axis[plane]) / stack.across
-    direction = np.rint(turn_fraction(offsets) * DIRECTIONS).astype(int) % DIRECTIONS
-    shape = (*stack.ringed.shape, DIRECTIONS)
-    cells = np.ravel_multi_index((contours.phase, plane, direction), shape)
-    counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
-    return (counts > WALLED_SHARE * counts.max(axis=2, keepdims=True)) | stack.ringed[..., None]
+def _coverage(contours: Contours, stack: Stack, timing: Timing) -> Array:
+    """(T, S, DIRECTIONS): whether a plane has wall in each direction from the axis.
+
+    It leaves out the open rings that lie below a whole one in every phase.
+    """
+    table, walled = contours.table, stack.ringed[..., None].repeat(DIRECTIONS, axis=2)
+    basal = stack.height_mm > stack.height_mm[top_rings(stack)[timing.observed]].min()
+    rows = table.rows(~stack.ringed & basal & contours.short_axis)
+    position, row = table.of_rows(rows)
+    offsets = (position + (stack.shifts - stack.axis)[table.plane[row]]) / stack.across
+    direction = np.rint(np.angle(offsets) * (DIRECTIONS / (2 * np.pi))).astype(int) % DIRECTIONS
+    counts = np.bincount(row * DIRECTIONS + direction, minlength=table.images * DIRECTIONS)
+    counts = counts.reshape(-1, DIRECTIONS)[rows]
+    walled[table.phase[rows], table.plane[rows]] = counts > WALLED_SHARE * counts.max(
+        axis=1, keepdims=True
+    )
+    return walled
 
 
 def _lost(walled: Array, timing: Timing) -> Array:
@@ -76,7 +84,7 @@ def top_rings(stack: Stack) -> Array:
 
 def find_brackets(contours: Contours, stack: Stack, timing: Timing) -> Brackets:
     """Bracket the base between the last wall and the next slice that was seen."""
-    rings, downwards, walled = contours.rings, stack.order[::-1], _coverage(contours, stack)
+    rings, downwards, walled = contours.rings, stack.order[::-1], _coverage(contours, stack, timing)
     # A scrap may be the wall's highest corner, or a piece of a valve. It bounds nothing.
     counted = walled & (walled.mean(axis=2, keepdims=True) > SCRAP_SHARE)
     planes = downwards[counted[:, downwards].argmax(axis=1)]
@@ -126,25 +134,36 @@ def _ends_of_outline(outline_mm: Array, normal: Array, up: Array) -> Array:
     return outline_mm[np.abs(angle).argmin(), None]
 
 
+def _septal_hinges(loose: Points, planes: int) -> Array:
+    """The index of the aortic point, in each view, that lies furthest from the mitral valve.
+
+    The septum ends there. The near side of the aortic valve is the mitral's.
+    """
+    mitral = loose.where(loose.kinds == PointKind.MITRAL_VALVE.value)
+    aortic = loose.kinds == PointKind.AORTIC_VALVE.value
+    if not aortic.any():
+        return np.empty(0, int)
+    aortic = np.flatnonzero(aortic & np.isin(loose.phase, mitral.phase))
+    middles_mm = np.column_stack([group_mean(x, mitral.phase, 0) for x in mitral.points_mm.T])
+    apart_mm = lengths(loose.points_mm[aortic] - middles_mm[loose.phase[aortic]])
+    aortic = aortic[np.argsort(-apart_mm, kind="stable")]
+    return aortic[np.unique((loose.phase * planes + loose.plane)[aortic], return_index=True)[1]]
+
+
 def find_landmarks(contours: Contours, stack: Stack, timing: Timing) -> Points:
     """Points on the base: valve points, and the ends of long-axis contours that have none."""
-    loose = contours.loose
-    on_base = loose.kinds == PointKind.MITRAL_VALVE
-    parts = []
-    for phase in np.flatnonzero(timing.observed):
-        mitral = on_base & (loose.phase == phase)
-        aortic = np.flatnonzero((loose.kinds == PointKind.AORTIC_VALVE) & (loose.phase == phase))
-        for plane in np.unique(loose.plane[aortic]) if mitral.any() else ():
-            # The septum ends at the far side of the aortic valve; the near one is the mitral's.
-            own = aortic[loose.plane[aortic] == plane]
-            offsets = loose.points_mm[own] - loose.points_mm[mitral].mean(axis=0)
-            on_base[own[np.linalg.norm(offsets, axis=1).argmax()]] = True
-        marked = loose.plane[on_base & (loose.phase == phase) & (loose.plane != NO_PLANE)]
-        views = np.flatnonzero(contours.long_axis & contours.rings.drawn[phase, :, ENDO])
-        for plane in np.setdiff1d(views, marked):
-            own = (contours.phase == phase) & (contours.plane == plane) & (contours.surface == ENDO)
-            outline_mm = contours.to_patient(contours.position[own], plane)
-            ends_mm = _ends_of_outline(outline_mm, contours.normals[plane], stack.up)
-            columns = (PointKind.MITRAL_VALVE.value, phase, plane, 1.0)
-            parts.append(Points(ends_mm, *(np.full(len(ends_mm), value) for value in columns)))
-    return Points.joined([loose.where(on_base), *parts])
+    loose, table = contours.loose, contours.table
+    on_base = loose.kinds == PointKind.MITRAL_VALVE.value
+    hinges = _septal_hinges(loose, len(contours.normals))
+    on_base[hinges[timing.observed[loose.phase[hinges]]]] = True
+    parts = [marks := loose.where(on_base)]
+    unmarked = contours.long_axis & contours.rings.drawn[..., ENDO]
+    on_plane = marks.plane != NO_PLANE
+    unmarked[marks.phase[on_plane], marks.plane[on_plane]] = False
+    for row in table.rows(unmarked):
+        phase, plane = table.phase[row], table.plane[row]
+        outline_mm = contours.to_patient(table.of_rows(row[None], ENDO)[0], plane)
+        ends_mm = _ends_of_outline(outline_mm, contours.normals[plane], stack.up)
+        columns = (PointKind.MITRAL_VALVE.value, phase, plane, 1.0)
+        parts.append(Points(ends_mm, *(np.full(len(ends_mm), value) for value in columns)))
+    return Points.joined(parts)

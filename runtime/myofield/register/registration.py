@@ -77,9 +77,12 @@ class Registration:
 
 def _apex_height(contours: Contours, stack: Stack, last: LastRings, timing: Timing) -> float:
     phase, cut = timing.ed_phase, _cut_lengthwise(contours)
-    own = (contours.phase == _nearest(timing, cut, phase)) & contours.long_axis[contours.plane]
-    if own.any():
-        heights = contours.to_patient(contours.position[own], contours.plane[own]) @ stack.up
+    nearest = np.arange(len(cut)) == _nearest(timing, cut, phase)
+    position, row = contours.table.of_rows(
+        contours.table.rows(np.outer(nearest, contours.long_axis))
+    )
+    if len(row):
+        heights = contours.to_patient(position, contours.table.plane[row]) @ stack.up
         return float(np.quantile(heights, 0.01))
     # How far an ellipsoid would go on beyond the last contour.
     radius_mm = _widest_mm(contours, stack, phase)

@@ -9,11 +9,11 @@ from myofield.backends.interface import Backend
 from myofield.backends.views import Staging
 from myofield.bundle.priors import Priors
 from myofield.fit.residuals import at_rows
-from myofield.fit.rows import Rows, pack
+from myofield.fit.rows import Choice, choose, rows_of, uploaded
 from myofield.fit.schedule import Step, selection
 from myofield.fit.solver import gauss_newton_step, normal_equations
 from myofield.fit.unknowns import POSE_SPREAD, Problem
-from myofield.observe import Scene
+from myofield.observe import Observations, Scene
 from myofield.observe.shifts import no_breath_holds
 from myofield.register.timing import Timing
 from myofield.right.observing import Seen
@@ -37,9 +37,13 @@ class RightFit(NamedTuple):
 
 
 def _solution(
-    backend: Backend, problem: Problem, rows: dict[bool, Rows], judged: Rows
+    backend: Backend, problem: Problem, seen: Observations, choices: tuple[Choice, ...]
 ) -> list[Array]:
-    """The shape code, the motion codes, and the mean distance of the `judged` points."""
+    """The shape code, the motion codes, and the mean distance of the judged points.
+
+    The `choices` are those of the fine steps, of the coarse one, and of the points to judge by.
+    """
+    *rows, judged = (rows_of(problem, seen, choice) for choice in choices)
     unknowns, turn, misfit_mm = problem.start, *map(backend.to_device, (np.eye(3), np.zeros(())))
     for step in STEPS:
         state = problem.state(unknowns, turn)
@@ -58,11 +62,12 @@ def fit_right(backend: Backend, priors: Priors, seen: Seen, timing: Timing) -> R
         seen.observations, contours, no_breath_holds(), timing, dome_pose(seen.unit_mm), True
     )
     problem = Problem(host, priors, scene, 1, HELD_POSE)
-    rows = {
-        coarse: pack(host, scene, scene.observations, *selection(scene, coarse=coarse))
-        for coarse in (True, False)
-    }
     stride = len(contours.rank) // (JUDGED_POINTS * len(phases)) + 1
-    judged = pack(host, scene, contours, phases, contours.rank % stride == 0)
-    shape_code, codes, distance_mm = backend.replayed(_solution, problem, rows, judged)
+    judged = np.flatnonzero(contours.rank % stride == 0)
+    chosen = [selection(scene, coarse=coarse) for coarse in (False, True)]
+    chosen.append((phases, judged, np.ones(len(judged))))
+    choices = tuple(choose(host, seen.observations.phase, *some) for some in chosen)
+    shape_code, codes, distance_mm = backend.replayed(
+        _solution, problem, uploaded(host, seen.observations), choices
+    )
     return RightFit(shape_code, codes[: len(timing.tau)], float(distance_mm))

@@ -6,10 +6,9 @@ from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.data.model import Cycle
 from myofield.data.reconstruction import CavityMesh
-from myofield.geometry.ed_space import BASE_Z, ENDO
+from myofield.geometry.ed_space import BASE_Z
 from myofield.right.unrolling import Unrolling, dome_pose
 from myofield.surface.cups import mesh_cups
-from myofield.surface.grid import sample_grid
 from myofield.surface.meshes import check_sphere
 from myofield.surface.tracking import carry
 
@@ -48,7 +47,7 @@ def mesh_right(
 
     Raises `TopologyError` unless it is one closed surface.
     """
-    (cup,) = mesh_cups(backend, sample_grid(backend, shape_code), [ENDO], shape_code)
+    (cup,) = mesh_cups(backend, shape_code, 1)
     moved = carry(backend, cup.vertices, cycle.motion_codes, cycle.tau)
     vertices, faces = floored(moved, cup.faces, cup.rim)
     check_sphere(faces, vertices.shape[1])

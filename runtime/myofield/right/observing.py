@@ -34,7 +34,7 @@ class Seen(NamedTuple):
 
     observations: Observations
     contours: Observations
-    """Those of them that are contour points on the dome."""
+    """The first of them, which are contour points on the dome."""
     unit_mm: Array
     """(3,), of the dome's ED-space."""
     on_septum: float

@@ -1,5 +1,5 @@
 """The fitted fields to meshes."""
 
-from myofield.surface.meshes import Meshes, build_meshes, cavity_rim
+from myofield.surface.meshes import Meshes, cavity_rim
 
-__all__ = ["Meshes", "build_meshes", "cavity_rim"]
+__all__ = ["Meshes", "cavity_rim"]

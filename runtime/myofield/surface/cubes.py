@@ -1,4 +1,4 @@
-"""Marching Cubes, in array operations on the host.
+"""Marching Cubes, in array operations on a backend.
 
 Every cube face with two diagonal corners inside keeps them apart. Neighbouring cubes therefore
 agree, and the surface has no holes.
@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from myofield.arrays import Array
+from myofield.arrays import Array, taken
+from myofield.backends.interface import Backend
+from myofield.backends.kernels import listed, scattered
 
 MOST_TRIANGLES = 5
 """That any of the 256 cases has."""
@@ -19,15 +21,18 @@ Edge = frozenset[int]
 
 
 class Crossings(NamedTuple):
-    """V vertices, each on the grid's edge between two nodes, and the faces that join them."""
+    """V vertices, each on the grid's edge between two nodes, and the F faces that join them.
+
+    Both lists end in padding, unless they had too little room.
+    """
 
     start: Array
     end: Array
-    """(V,), indices into the flattened grid."""
+    """(V,), indices into the flattened grid. Those of padding are -1."""
     share: Array
     """(V,), of the way from start to end."""
-    faces: Array
-    """(F, 3), looking towards positive values."""
+    corners: Array
+    """(3, F), of faces that look towards positive values. Those of padding are 0."""
 
 
 def _sides() -> list[list[int]]:
@@ -72,31 +77,54 @@ def _table() -> Array:
 
 @cache
 def _edge_offsets(rows: int, layers: int) -> Array:
-    """`_table` as numbers of edges in a grid's first cube: 3 times the first node, plus axis."""
-    low, high = np.moveaxis(_table(), -1, 0)
+    """(3, 256, MOST_TRIANGLES): `_table` as numbers of edges in a grid's first cube, or -1.
+
+    An edge's number is 3 times its first node, plus its axis.
+    """
+    low, high = _table().transpose(3, 2, 0, 1)
     nodes = (low[..., None] >> np.arange(3) & 1) @ (rows * layers, layers, 1)
-    return np.where(low < 0, -1, 3 * nodes + (high - low) // 2)
+    return np.where(low < 0, -1, 3 * nodes + (high - low) // 2).astype(np.int32, order="C")
 
 
-def zero_surface(field: Array) -> Crossings:
-    """Of a field (X, Y, Z). The surface is open where it meets the grid's faces."""
-    _, rows, layers = field.shape
-    case = (field < 0).view(np.uint8)
-    case = case[:-1] + 2 * case[1:]
-    case = case[:, :-1] + 4 * case[:, 1:]
-    case = case[:, :, :-1] + 16 * case[:, :, 1:]
-    cut = np.flatnonzero((case > 0) & (case < 255))
-    i, j, k = np.unravel_index(cut, case.shape)
-    offsets = _edge_offsets(rows, layers).take(case.take(cut), axis=0)
-    triangles = np.flatnonzero(offsets[..., 0] >= 0)
-    cubes = (3 * ((i * rows + j) * layers + k)).take(triangles // MOST_TRIANGLES)
-    corners = offsets.reshape(-1, 3).take(triangles, axis=0) + cubes[:, None]
+@cache
+def _has_next(shape: tuple[int, ...]) -> Array:
+    """(3, nodes): whether a node of a grid has a neighbour further along each axis."""
+    return np.indices(shape).reshape(3, -1) < np.subtract(shape, 1)[:, None]
 
-    crossed, vertex_of = np.zeros(3 * field.size, bool), np.empty(3 * field.size, np.int32)
-    crossed[corners] = True
-    edges = np.flatnonzero(crossed)
-    vertex_of[edges] = np.arange(len(edges))
+
+def zero_surface(backend: Backend, field: Array, room: int | None = None) -> Crossings:
+    """Of a field (X, Y, Z). The surface is open where it meets the grid's faces.
+
+    A backend that pads needs the `room` for vertices. Faces get twice that.
+    """
+    xp, (_, rows, layers) = backend.xp, field.shape
+    strides, has_next = (rows * layers, layers, 1), backend.to_device(_has_next(field.shape))
+
+    def following(values: Array, axis: int) -> Array:
+        return xp.concat([values[strides[axis] :], values[: strides[axis]]])
+
+    inside = xp.reshape(field, (-1,)) < 0
+    crossed = [(inside != following(inside, axis)) & has_next[axis, :] for axis in range(3)]
+    edges = backend.on_raw(listed, xp.stack(crossed, axis=1), room)
     start = edges // 3
-    end = start + np.array([rows * layers, layers, 1]).take(edges % 3)
-    here, there = (field.flat[nodes] for nodes in (start, end))
-    return Crossings(start, end, here / (here - there), vertex_of.take(corners).astype(int))
+    steps = xp.take(backend.to_device(np.array(strides, np.int32)), edges - 3 * start)
+    end = xp.where(edges < 0, start, start + steps)
+    here, there = taken(field, start), taken(field, end)
+
+    case = xp.astype(inside, xp.uint8)
+    for axis in range(3):
+        case = case + 2**2**axis * following(case, axis)
+    is_cube = has_next[0, :] & has_next[1, :] & has_next[2, :]
+    cubes = backend.on_raw(listed, (case > 0) & (case < 255) & is_cube, room and 2 * room)
+    case = xp.where(cubes < 0, 0, xp.astype(xp.take(case, cubes), xp.int32))
+    offsets = xp.take(backend.to_device(_edge_offsets(rows, layers)), case, axis=1)
+    triangles = backend.on_raw(listed, offsets[0, ...] >= 0, room and 2 * room)
+    corners = xp.take(xp.reshape(offsets, (3, -1)), triangles, axis=1)
+    corners = corners + 3 * xp.take(cubes, triangles // MOST_TRIANGLES)
+
+    # Edges count from 1 here, so that padding has a place of its own.
+    numbers = backend.to_device(np.arange(edges.shape[0], dtype=np.int32)[None])
+    numbers = xp.where(edges < 0, 0, numbers)
+    vertex_of = backend.on_raw(scattered, edges + 1, numbers, 3 * inside.shape[0] + 1)
+    corners = taken(vertex_of, xp.where(triangles < 0, 0, corners + 1))
+    return Crossings(start, end, here / xp.where(edges < 0, 1.0, here - there), corners)

@@ -1,7 +1,5 @@
 """Sample the shape network on a grid whose top face is the ventricle's base."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from myofield.arrays import Array, lengths
@@ -16,16 +14,6 @@ HALF_WIDTH, FLOOR_Z = 1.35, -1.4
 """Room for an aneurysm, or an apex well off the axis."""
 ROUNDED_BELOW_Z = -0.5
 """Where the searched space starts to narrow as an apex does."""
-
-
-@dataclass(frozen=True)
-class Grid:
-    """The sampled fields, as numpy arrays."""
-
-    points: Array
-    """(X, Y, Z, 3) in ED-space. The last layer along Z lies on the base."""
-    fields: Array
-    """(X, Y, Z, 2), ENDO and EPI. Exact near a surface, and interpolated elsewhere."""
 
 
 def _query(backend: Backend, points: Array, shape_code: Array) -> Array:
@@ -60,7 +48,12 @@ def _refined(backend: Backend, points: Array, fields: Array, shape_code: Array) 
     return fields
 
 
-def _sampled(backend: Backend, shape_code: Array) -> tuple[Array, Array]:
+def sample_grid(backend: Backend, shape_code: Array) -> tuple[Array, Array]:
+    """Query a coarse grid everywhere, then a fine one near the surfaces. All is on the backend.
+
+    Returns points (X, Y, Z, 3) in ED-space, whose last layer along Z lies on the base, and the
+    fields ENDO and EPI there (X, Y, Z, 2), which are positive on the grid's five other faces.
+    """
     xp, coarse = backend.xp, STEP * REFINEMENT
     across = np.linspace(-HALF_WIDTH, HALF_WIDTH, round(2 * HALF_WIDTH / coarse) + 1)
     up = backend.to_device(np.linspace(0, 1, round((BASE_Z - FLOOR_Z) / coarse) + 1))
@@ -81,8 +74,3 @@ def _sampled(backend: Backend, shape_code: Array) -> tuple[Array, Array]:
     points, fields = _upsampled(backend, points), _upsampled(backend, fields)
     flat = _refined(backend, xp.reshape(points, (-1, 3)), xp.reshape(fields, (-1, 2)), shape_code)
     return points, xp.reshape(flat, fields.shape)
-
-
-def sample_grid(backend: Backend, shape_code: Array) -> Grid:
-    """Query a coarse grid everywhere, then a fine one near the surfaces."""
-    return Grid(*backend.replayed(_sampled, shape_code))

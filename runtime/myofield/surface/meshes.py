@@ -1,18 +1,15 @@
-"""Mesh the fitted wall once, at ED, and carry its vertices through the phases."""
+"""The wall's meshes, and what follows from their faces."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from myofield.arrays import Array, grown
+from myofield.arrays import Array, Padded
 from myofield.backends.interface import Backend
-from myofield.contours.groups import group_order
-from myofield.data.model import Cycle
 from myofield.errors import TopologyError
 from myofield.geometry.ed_space import BASE, ENDO
 from myofield.surface import sizes
-from myofield.surface.tracking import carry_mesh
-from myofield.surface.wall import Wall
 
 
 @dataclass(frozen=True)
@@ -23,36 +20,39 @@ class Meshes:
     faces: Array
     face_surfaces: Array
 
+    @cached_property
+    def inner_count(self) -> int:
+        """How many vertices the endocardium has. They come first."""
+        return int(self.faces.compress(self.face_surfaces == ENDO, axis=0).max()) + 1
+
+    @cached_property
+    def rims(self) -> Array:
+        """The indices of the vertices at which either surface meets the base."""
+        return np.unique(self.faces.compress(self.face_surfaces == BASE, axis=0))
+
 
 def padded_vertices(backend: Backend, vertices_mm: Array) -> Array:
     """Vertices (T, V, 3), at the size that `backend` replays."""
     phases, count, _ = vertices_mm.shape
     room = backend.capacity(phases, sizes.PHASES), backend.capacity(count, sizes.VERTICES)
-    return grown(vertices_mm, *room)
+    return Padded(vertices_mm, *room)
 
 
 def cavity_rim(faces: Array, face_surfaces: Array) -> Array:
     """The indices of the vertices at which the endocardium meets the base."""
     inner = np.zeros(faces.max() + 1, bool)
-    inner[faces[face_surfaces == ENDO]] = True
-    base = np.unique(faces[face_surfaces == BASE])
+    inner[faces.compress(face_surfaces == ENDO, axis=0)] = True
+    base = np.unique(faces.compress(face_surfaces == BASE, axis=0))
     return base[inner[base]]
 
 
 def check_sphere(faces: Array, vertices: int) -> None:
     """Raise unless every edge has one face on either side, and the genus is 0."""
-    source, target = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
-    forward, backward = (
-        (a * vertices + b)[group_order(b, a)] for a, b in ((source, target), (target, source))
-    )
-    closed = np.array_equal(forward, backward) and (np.diff(forward) > 0).all()
+    source: Array = np.ascontiguousarray(faces.T, np.int32 if vertices < 2**15 else np.int64)
+    target = source[[1, 2, 0]]
+    # Once sorted, each edge's key is followed by that of the same edge the other way.
+    keys = np.minimum(source, target) * vertices + np.maximum(source, target)
+    keys = np.sort((2 * keys + (source > target)).ravel())
+    closed = np.array_equal(keys[::2] ^ 1, keys[1::2])
     if not closed or 2 * vertices - len(faces) != 4:
         raise TopologyError("the best fit is not one closed wall round one cavity")
-
-
-def build_meshes(backend: Backend, wall: Wall, ed_to_patient: Array, cycle: Cycle) -> Meshes:
-    """The wall at each phase of the cycle."""
-    check_sphere(wall.faces, len(wall.vertices))
-    vertices_mm = carry_mesh(backend, wall.vertices, cycle.motion_codes, cycle.tau, ed_to_patient)
-    mirrored = np.linalg.det(ed_to_patient[:3]) < 0  # which turns the faces inside out
-    return Meshes(vertices_mm, wall.faces[:, ::-1] if mirrored else wall.faces, wall.face_surfaces)

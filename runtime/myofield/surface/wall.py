@@ -12,7 +12,7 @@ from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.geometry.ed_space import BASE, ENDO, EPI
 from myofield.surface.cups import Cup, mesh_cups
-from myofield.surface.grid import sample_grid
+from myofield.surface.meshes import check_sphere
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,17 @@ def _annulus(endo: Cup, epi: Cup) -> Array:
 
 
 def mesh_wall(backend: Backend, shape_code: Array) -> Wall:
-    grid = sample_grid(backend, shape_code)
-    endo, epi = mesh_cups(backend, grid, (ENDO, EPI), shape_code)
+    """Mesh the wall of a shape code. Raises `TopologyError` unless it is one closed surface."""
+    endo, epi = mesh_cups(backend, shape_code, 2)
     parts = {
         ENDO: np.flip(endo.faces, axis=1),
         EPI: epi.faces + endo.vertices.shape[0],
         BASE: _annulus(endo, epi),
     }
-    return Wall(
+    wall = Wall(
         np.concat([endo.vertices, epi.vertices]),
         np.concat(list(parts.values())),
         np.repeat(np.array(list(parts), np.uint8), [len(faces) for faces in parts.values()]),
     )
+    check_sphere(wall.faces, len(wall.vertices))
+    return wall

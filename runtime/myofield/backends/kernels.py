@@ -1,7 +1,7 @@
-"""Sort or tally each row of a table, on numpy's or CuPy's own arrays. Use `Backend.on_raw`.
+"""What the array API lacks, on numpy's or CuPy's own arrays. Call these through `Backend.on_raw`.
 
-CuPy's `sort` and `bincount` wait for the device, so a CUDA graph cannot hold them. Rows are short,
-so each of a GPU's threads reads a whole one instead. That also fixes the order of every sum.
+CuPy's `sort`, `bincount` and `nonzero` wait for the device, so a CUDA graph cannot hold them. These
+do not wait, and none depends on the order in which a GPU's threads run.
 """
 
 from functools import cache
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from myofield.arrays import Array
+from myofield.arrays import Array, library_of
 
 
 class Kernel(NamedTuple):
@@ -47,6 +47,15 @@ TALLY = Kernel(
     """,
     "myofield_tally",
 )
+SCATTERS = {
+    how: Kernel(
+        "raw int32 index, raw int32 values, int32 size, int32 count",
+        "raw int32 table",
+        f"{atomic}(&table[i / size * count + index[i % size]], values[i]);",
+        f"myofield_scatter_{how}",
+    )
+    for how, atomic in (("add", "atomicAdd"), ("maximum", "atomicMax"))
+}
 
 
 @cache
@@ -73,3 +82,31 @@ def tallied(bins: Array, values: Array, count: int) -> Array:
     else:
         sums = on_gpu(TALLY)(bins.ravel(), values.ravel(), rows, width, count, size=channels * size)
     return sums.reshape(channels, rows, count)
+
+
+def scattered(index: Array, values: Array, count: int, how: str = "add") -> Array:
+    """(C, count): zeros, joined by `add` or `maximum` with values (C, N) at their index (N,).
+
+    All are int32, whose sums come out the same in any order. No index may be negative.
+    """
+    if isinstance(index, np.ndarray):
+        table = np.zeros((len(values), count), np.int32)
+        for row, each in zip(table, values, strict=True):
+            getattr(np, how).at(row, index, each)
+        return table
+    table = library_of(index).zeros((len(values), count), np.int32)
+    on_gpu(SCATTERS[how])(index.ravel(), values.ravel(), index.size, count, table, size=values.size)
+    return table
+
+
+def listed(mask: Array, room: int | None) -> Array:
+    """(room,) of int32: the first places at which a flattened mask holds, and then -1.
+
+    With no `room`, which only numpy allows, it lists every place and one -1.
+    """
+    if room is None:
+        return np.append(np.flatnonzero(mask), -1).astype(np.int32)
+    library = library_of(mask)
+    so_far = library.cumsum(mask.ravel(), dtype=np.int32)
+    places = library.searchsorted(so_far, library.arange(1, room + 1, dtype=np.int32))
+    return library.where(places < mask.size, places, -1).astype(np.int32)
