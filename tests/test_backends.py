@@ -64,14 +64,14 @@ def test_any_size(backend, bundle, graph, size):
             else size[0] * size[1] * 9,
         )
     vectors = resized(bundle.vectors[graph], size)
-    with backend.working():
+    with backend.held():
         for name, found in zip(GRAPHS[graph].outputs, run(backend, graph, vectors), strict=True):
             assert relative_error(backend.to_host(found), vectors[name]) < TOLERANCE
 
 
 def test_outputs_are_the_callers_to_keep(backend, bundle):
     vectors = bundle.vectors["motion"]
-    with backend.working():
+    with backend.held():
         (first,) = run(backend, "motion", vectors)
         run(backend, "motion", vectors | {"points": vectors["points"] + 1})
         assert relative_error(backend.to_host(first), vectors["ed_points"]) < TOLERANCE

@@ -9,7 +9,6 @@ from scipy.spatial.transform import Rotation
 from benchmarks import metrics
 from myofield import FitError, InputError, PointKind, read_study
 from myofield.contours.extraction import extract_contours
-from myofield.geometry.ed_space import ENDO
 from myofield_training.generator.shapes import DIAGNOSES
 from myofield_training.slicing import heart_of, planned_stack
 from tests import hearts
@@ -81,18 +80,19 @@ def test_flawed_points(reconstructor, points, reference, flaw):
 @pytest.mark.parametrize("noise_mm", [0, 0.7])
 def test_the_two_surfaces_are_told_apart(diagnosis, noise_mm):
     known = extract_contours(hearts.study_of(planned_stack(hearts.ed_and_es(diagnosis, seed=3))))
-    points = known.to_patient(known.position, known.plane)
-    points += np.random.default_rng(0).normal(0, (noise_mm, noise_mm, 0), points.shape)
+    known = known.points()
+    noise = np.random.default_rng(0).normal(0, (noise_mm, noise_mm, 0), known.points_mm.shape)
+    points = known.points_mm + noise
     found = extract_contours(hearts.study_of_points([points[known.phase == t] for t in (0, 1)]))
-    _, same = KDTree(points).query(found.to_patient(found.position, found.plane))
+    _, same = KDTree(points).query((found := found.points()).points_mm)
     assert len(same) > 0.9 * len(points)
-    assert np.mean(found.surface != known.surface[same]) < 0.04
+    assert np.mean(found.kinds != known.kinds[same]) < 0.04
 
 
 def test_points_of_the_endocardium_alone_outside_ed(reconstructor, stacks, clean):
-    known = extract_contours(hearts.study_of(stacks))
-    points = known.to_patient(known.position, known.plane)
-    phases = [points[known.phase == 0], points[(known.phase == 1) & (known.surface == ENDO)]]
+    known = extract_contours(hearts.study_of(stacks)).points()
+    points, inner = known.points_mm, known.kinds == PointKind.ENDOCARDIUM
+    phases = [points[known.phase == 0], points[(known.phase == 1) & inner]]
     result = reconstructor.reconstruct(hearts.study_of_points(phases))
     assert result.report.ef_percent == pytest.approx(clean.report.ef_percent, abs=2)
 

@@ -1,14 +1,18 @@
 """Work that a GPU records and replays, on a simulation of one."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pytest
 
 from benchmarks.simulated_gpu import SimulatedGpu
 from myofield import BackendError, Reconstructor
+from myofield.arrays import Padded
 from myofield.backends import replay
 from myofield.backends.self_test import check_replay
+from myofield.surface import sizes
+from myofield.surface.wall import mesh_wall
 from myofield_training.slicing import planned_stack
 from tests import hearts
 
@@ -25,8 +29,8 @@ def test_a_recorded_beat_replays_another_heart_with_six_waits(gpu, reconstructor
     for _ in range(2):
         engine.reconstruct(first, right_ventricle=False)
 
-    def enlarged(label_map):
-        matrix = np.diag([1.1, 1.1, 1.1, 1]) @ label_map.voxel_to_patient
+    def enlarged(label_map):  # and mirrored, so that the fit must turn it otherwise
+        matrix = np.diag([1.1, -1.1, 1.1, 1]) @ label_map.voxel_to_patient
         return replace(label_map, voxel_to_patient=matrix)
 
     phases = (replace(p, label_maps=tuple(map(enlarged, p.label_maps))) for p in first.phases[:-1])
@@ -65,6 +69,39 @@ def waits(backend, a, how):
 def test_work_that_would_wait_for_the_device_is_refused(gpu, how):
     with pytest.raises((TypeError, AttributeError), match=r"recorded work|nonzero"):
         gpu.replayed(waits, np.ones(3), how)
+
+
+class Caching:
+    def __init__(self, values):
+        self.values = values
+
+    @cached_property
+    def doubled(self):
+        return 2 * self.values
+
+
+def test_what_work_caches_is_not_frozen_into_its_recording(gpu):
+    def work(backend, held):
+        return [held.doubled + 1]
+
+    for value in range(4):
+        assert gpu.replayed(work, Caching(np.full(1, 1.0 * value))) == [2 * value + 1]
+    assert gpu.counts["launches"] == 3
+
+
+def test_padding_is_zero_whatever_the_last_call_left(gpu):
+    for count in (5, 2, 4, 1):
+        (found,) = gpu.replayed(doubled, Padded(np.ones(count), 6))
+        np.testing.assert_array_equal(found, [2] * count + [0] * (6 - count))
+
+
+def test_a_mesh_that_outgrows_its_room_gets_more(gpu, reconstructor, clean, monkeypatch):
+    expected = mesh_wall(reconstructor.backend, clean.model.shape_code)
+    monkeypatch.setattr(sizes, "VERTICES", (len(expected.vertices) // 3,))
+    found = mesh_wall(gpu, clean.model.shape_code)
+    assert gpu.counts["waits"] == 3
+    np.testing.assert_array_equal(found.faces, expected.faces)
+    np.testing.assert_allclose(found.vertices, expected.vertices, atol=1e-4)
 
 
 def test_nothing_of_a_study_can_be_frozen_into_a_recording(gpu):

@@ -150,23 +150,19 @@ def test_one_study_uses_the_device_while_another_is_on_the_host(
     backend, study = reconstructor.backend, hearts.study_of(stacks)
     device = SimpleNamespace(_lock=threading.Lock(), stream=nullcontext())
     device.cupy = SimpleNamespace(cuda=SimpleNamespace(Device=nullcontext))
-    for name in ("working", "lent"):
-        monkeypatch.setattr(backend, name, partial(getattr(DeviceBackend, name), device))
+    monkeypatch.setattr(backend, "held", partial(DeviceBackend.held, device))
     holds, others = {}, []
 
     class Overtaken(Observer):
         def started(self, stage):
             holds[stage] = device._lock.locked()
-            if stage == "register":
+            if stage == "surface":
                 others.append(threads.submit(reconstructor.reconstruct, study).result(120))
 
     with ThreadPoolExecutor(1) as threads:
         first = reconstructor.reconstruct(study, observer=Overtaken())
-    assert {stage for stage, held in holds.items() if not held} == {
-        "contours",
-        "register",
-        "observe",
-    }
+    assert not any(holds.values())
+    assert backend.replayed(lambda _: [device._lock.locked()]) == [True]
     hearts.assert_identical(first, others[0])
     assert first.report.edv_ml == pytest.approx(clean.report.edv_ml, abs=0.01)
 

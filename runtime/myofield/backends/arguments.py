@@ -15,43 +15,63 @@ class Host:
     """Marks an object among the arguments that stands for the backend on which they are used."""
 
 
-def rebuilt(
-    arguments: Any,
-    convert: Callable[[Array], Array],
-    backend: Host,
-    note: Callable[[object], object] = lambda part: None,
-) -> Any:
-    """A copy of tuples, dicts and plain objects, with each array converted once.
+def _fields(part: Any) -> dict[str, Any]:
+    """Of a dict or a plain object."""
+    if isinstance(part, dict):
+        return part
+    if isinstance(part, FunctionType) or not hasattr(part, "__dict__"):
+        raise TypeError(f"a {type(part).__name__} cannot be handed to a backend's work")
+    return vars(part)
 
-    `note` is told, in order, everything that the copy holds but its arrays.
+
+def _is_setting(part: Any) -> bool:
+    return isinstance(part, SETTINGS) or (isinstance(part, FunctionType) and not part.__closure__)
+
+
+def outline(arguments: Any) -> tuple[list[Array], tuple[object, ...]]:
+    """The arrays, in the order in which `rebuilt` converts them; and a key for all else.
+
+    Arguments with the same key differ only in the values of their arrays.
     """
-    done: dict[int, tuple[int, Any]] = {}
+    arrays, key, numbers, waiting = [], list[object](), dict[int, int](), [arguments]
+    while waiting:
+        if id(part := waiting.pop()) in numbers:
+            key.append((numbers[id(part)],))
+        elif hasattr(part, "dtype"):
+            numbers[id(part)] = len(numbers)
+            arrays.append(part)
+            key.append((part.shape, part.dtype.kind == "f"))
+        elif _is_setting(part):
+            key.append((part.start, part.stop, part.step) if isinstance(part, slice) else part)
+        elif not isinstance(part, Host):
+            numbers[id(part)] = len(numbers)
+            fields = dict(enumerate(part)) if isinstance(part, tuple) else _fields(part)
+            key.append((type(part), *fields))
+            waiting += reversed(fields.values())
+        else:
+            key.append(Host)
+    return arrays, tuple(key)
+
+
+def rebuilt(arguments: Any, convert: Callable[[Array], Array], backend: Host) -> Any:
+    """A copy of tuples, dicts and plain objects, with each array converted once."""
+    done: dict[int, Any] = {}
 
     def visit(part: Any) -> Any:
         if isinstance(part, Host):
             return backend
-        if isinstance(part, SETTINGS) or (isinstance(part, FunctionType) and not part.__closure__):
-            note((part.start, part.stop, part.step) if isinstance(part, slice) else part)
+        if _is_setting(part):
             return part
         if id(part) not in done:
-            made = copied(part)
-            done[id(part)] = len(done), made
-        note((type(part), done[id(part)][0]))
-        return done[id(part)][1]
+            done[id(part)] = convert(part) if hasattr(part, "dtype") else copied(part)
+        return done[id(part)]
 
     def copied(part: Any) -> Any:
-        if hasattr(part, "dtype"):
-            return convert(part)
         if isinstance(part, tuple):
-            note(len(part))
             return getattr(part, "_make", tuple)(map(visit, part))
-        if isinstance(part, dict):
-            note(tuple(part))
-            return {name: visit(value) for name, value in part.items()}
-        if isinstance(part, FunctionType) or not hasattr(part, "__dict__"):
-            raise TypeError(f"a {type(part).__name__} cannot be handed to a backend's work")
+        fields = {name: visit(value) for name, value in _fields(part).items()}
         twin = copy(part)
-        vars(twin).update(copied(vars(part)))
+        _fields(twin).update(fields)
         return twin
 
     return visit(arguments)

@@ -2,13 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache, partial
 
 import numpy as np
 import onnxruntime
 from scipy.linalg.lapack import sposv
-from threadpoolctl import ThreadpoolController
 
 from myofield.arrays import Array
 from myofield.backends.interface import Backend, Item, Result
@@ -20,28 +19,7 @@ MOST_STUDIES = 2
 """At once. The second takes the cores that the first leaves idle; a third only takes memory."""
 
 
-class _OneBlasThread:
-    """Keeps BLAS to one thread while any study runs. Its limit is the whole process's."""
-
-    def __init__(self) -> None:
-        self._lock, self._holders, self._limit = threading.Lock(), 0, ExitStack()
-
-    @contextmanager
-    def held(self, libraries: ThreadpoolController) -> Iterator[None]:
-        with self._lock:
-            if not self._holders:
-                self._limit.enter_context(libraries.limit(limits=1, user_api="blas"))
-            self._holders += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._holders -= 1
-                if not self._holders:
-                    self._limit.close()
-
-
-_STUDIES, _ONE_BLAS_THREAD = threading.Semaphore(MOST_STUDIES), _OneBlasThread()
+_STUDIES = threading.Semaphore(MOST_STUDIES)
 
 
 def _open_session(bundle: Bundle, graph: str) -> onnxruntime.InferenceSession:
@@ -73,7 +51,6 @@ class CpuBackend(Backend):
     def __init__(self, bundle: Bundle) -> None:
         onnxruntime.disable_telemetry_events()
         self.session = cache(lambda graph: _open_session(bundle, graph))
-        self._libraries = ThreadpoolController()
 
     def run(self, graph: str, **inputs: Array) -> Sequence[Array]:
         options = onnxruntime.RunOptions()
@@ -94,5 +71,5 @@ class CpuBackend(Backend):
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        with in_turn(_STUDIES), _ONE_BLAS_THREAD.held(self._libraries):
+        with in_turn(_STUDIES), super().working():
             yield

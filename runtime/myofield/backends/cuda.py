@@ -81,7 +81,7 @@ class CudaBackend(DeviceBackend):
         run_in_place(session, inputs, outputs, device="cuda", address=lambda a: a.data.ptr)
 
     def _bucket(self, graph: str, size: Size) -> Bucket:
-        with self.working():
+        with self.held():
             buffers = {
                 n: self.cupy.zeros(s, "f") for n, s in self._bundle.shapes(graph, size).items()
             }

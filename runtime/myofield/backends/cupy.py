@@ -26,7 +26,7 @@ class CupyBackend(DeviceBackend):
 
     def __init__(self, bundle: Bundle) -> None:
         super().__init__()
-        with self.working():
+        with self.held():
             operators = OPERATORS | product_operators(self.product)
             self._programs = {
                 graph: Program(model, kernel, self.to_device, operators)

@@ -48,7 +48,7 @@ class DeviceBackend(ReplayingBackend):
         # CUDA graphs run one after another, so they share scratch that nothing else may use.
         self._graph_memory: list[Any] = []
         self._graph_pool = cupy.cuda.MemoryPool(self._allocate_for_good)
-        with self.working():
+        with self.held():
             self._algebra = Algebra(self.stream)
 
     def _allocate_for_good(self, size: int) -> Any:
@@ -92,15 +92,7 @@ class DeviceBackend(ReplayingBackend):
         return launch
 
     @contextmanager
-    def working(self) -> Iterator[None]:
-        # Engines and their buffers serve one study at a time.
+    def held(self) -> Iterator[None]:
+        # Engines and their buffers serve one piece of work at a time.
         with in_turn(self._lock), self.cupy.cuda.Device(0), self.stream:
             yield
-
-    @contextmanager
-    def lent(self) -> Iterator[None]:
-        self._lock.release()
-        try:
-            yield
-        finally:
-            self._lock.acquire()

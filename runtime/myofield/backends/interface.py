@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import product
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.backends.arguments import Host, rebuilt
 from myofield.bundle.loading import STUDY_AXES, size_of
+from myofield.system.blas import OneBlasThread
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -52,8 +54,9 @@ class Backend(Host, ABC):
 
     def computed(self, work: Work, *arguments: Any) -> list[Array]:
         """Upload the numpy arrays among `arguments`, do the `work`, and download its results."""
-        results = work(self, *rebuilt(arguments, self.to_device, self))
-        return [self.to_host(result) for result in results]
+        with self.held():
+            results = work(self, *rebuilt(arguments, self.to_device, self))
+            return [self.to_host(result) for result in results]
 
     def replayed(self, work: Work, *arguments: Any) -> list[Array]:
         """`computed`, for work that a GPU replays as one graph.
@@ -83,14 +86,22 @@ class Backend(Host, ABC):
         """Apply `function` to independent batches."""
         return [function(item) for item in items]
 
+    @cached_property
+    def _blas(self) -> OneBlasThread:
+        return OneBlasThread()
+
     @contextmanager
     def working(self) -> Iterator[None]:
         """Held for the length of one reconstruction."""
-        yield
+        with self._blas.held():
+            yield
 
     @contextmanager
-    def lent(self) -> Iterator[None]:
-        """Within `working`: a stretch on the host alone, in which another study may run."""
+    def held(self) -> Iterator[None]:
+        """Held while this backend's arrays are in use, as `computed` and `replayed` do.
+
+        Between those, another study has the device.
+        """
         yield
 
     def phase_batches(self, phases: int, points: int) -> list[slice]:

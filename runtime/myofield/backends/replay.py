@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from myofield.arrays import Array, Padded
-from myofield.backends.arguments import rebuilt
+from myofield.backends.arguments import outline, rebuilt
 from myofield.backends.interface import Backend, Work
 from myofield.backends.recordable import Recordable, Recorded
 from myofield.bundle.loading import GRAPHS
@@ -69,7 +69,8 @@ class _Recording:
     """Every input, on the host."""
     inputs: Array
     """The same on the device, where they never move."""
-    starts: list[int]
+    places: list[Array]
+    """Of each input, in `staged`."""
     filled: list[tuple[int, ...]]
     """The shape of what each input last held. Beyond that it is zero."""
     uses: int = 0
@@ -78,8 +79,7 @@ class _Recording:
     launch: Callable[[], Array] | None = None
 
     def stage(self, arrays: list[Array]) -> None:
-        for index, array in enumerate(arrays):
-            place = _place(self.staged, self.starts[index], array)
+        for index, (place, array) in enumerate(zip(self.places, arrays, strict=True)):
             if not isinstance(array, Padded):
                 place[...], self.filled[index] = array, array.shape
                 continue
@@ -96,8 +96,17 @@ def _four_bytes(array: Array) -> Any:
     return np.float32 if array.dtype.kind == "f" else np.int32
 
 
-def _place(buffer: Array, start: int, like: Array) -> Array:
-    return buffer[start : start + like.size].view(_four_bytes(like)).reshape(like.shape)
+def _room(array: Array) -> int:
+    return -(-array.size // ALIGNMENT) * ALIGNMENT
+
+
+def _places(buffer: Array, arrays: list[Array]) -> list[Array]:
+    """Views of a buffer of int32, one after another, for arrays like these."""
+    starts = accumulate(map(_room, arrays), initial=0)
+    return [
+        buffer[start : start + like.size].view(_four_bytes(like)).reshape(like.shape)
+        for start, like in zip(starts, arrays, strict=False)
+    ]
 
 
 def _agree(found: Iterable[Array], expected: Iterable[Array]) -> bool:
@@ -161,11 +170,11 @@ class ReplayingBackend(Backend):
 
     def _recording(self, key: tuple[object, ...], arrays: list[Array]) -> _Recording:
         if (recording := self._recordings.pop(key, None)) is None:
-            sizes = [-(-array.size // ALIGNMENT) * ALIGNMENT for array in arrays]
+            staged = self.staging(sum(map(_room, arrays)))
             recording = _Recording(
-                self.staging(sum(sizes)),
-                self.library.zeros(sum(sizes), np.int32),
-                np.cumsum([0, *sizes[:-1]]).tolist(),
+                staged,
+                self.library.zeros(len(staged), np.int32),
+                _places(staged, arrays),
                 [(0,) * len(array.shape) for array in arrays],
             )
         self._recordings[key] = recording
@@ -174,12 +183,13 @@ class ReplayingBackend(Backend):
         return recording
 
     def replayed(self, work: Work, *arguments: Any) -> list[Array]:
-        key: list[object] = []
-        arrays: list[Array] = []
-        rebuilt((work, arguments), arrays.append, self, key.append)
-        key += [(array.shape, _four_bytes(array)) for array in arrays]
-        recording = self._recording(tuple(key), arrays)
+        arrays, key = outline((work, arguments))
+        with self.held():
+            return self._replayed(self._recording(key, arrays), arrays, work, arguments)
 
+    def _replayed(
+        self, recording: _Recording, arrays: list[Array], work: Work, arguments: tuple[Any, ...]
+    ) -> list[Array]:
         recording.stage(arrays)
         self.upload(recording.staged, recording.inputs)
         if recording.launch:
@@ -187,12 +197,8 @@ class ReplayingBackend(Backend):
 
         def flattened() -> Array:
             # Afresh each time, or a recording would take what an earlier run had cached in them.
-            xp, starts = self.recorder.xp, iter(recording.starts)
-            on_device = rebuilt(
-                arguments,
-                lambda a: Recorded(xp, _place(recording.inputs, next(starts), a)),
-                self.recorder,
-            )
+            xp, places = self.recorder.xp, iter(_places(recording.inputs, arrays))
+            on_device = rebuilt(arguments, lambda _: Recorded(xp, next(places)), self.recorder)
             results = work(self.recorder, *on_device)
             if any(result.dtype != np.float32 for result in results):
                 raise TypeError("recorded work returns only float32")

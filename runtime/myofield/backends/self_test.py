@@ -47,7 +47,7 @@ def resized(vectors: dict[str, Array], size: tuple[int, int]) -> dict[str, Array
 def check_outputs(backend: Backend, graph: str, vectors: dict[str, Array]) -> None:
     """Raise unless the backend turns these inputs into these outputs."""
     inputs, outputs = GRAPHS[graph]
-    with backend.working():
+    with backend.working(), backend.held():
         found = backend.run(graph, **{name: backend.to_device(vectors[name]) for name in inputs})
         for name, output in zip(outputs, found, strict=True):
             if relative_error(backend.to_host(output), vectors[name]) > TOLERANCE:

@@ -44,7 +44,7 @@ class TensorRtBackend(DeviceBackend):
         self._trt, self._bundle = cache.trt, bundle
         # Neither a CUDA graph nor a context keeps alive what it was made from.
         self._kept: list[Any] = []
-        with self.working():
+        with self.held():
             self._runtime = self._trt.Runtime(library_logger(self._trt))
             self._engines = {graph: self._load(cache, graph) for graph in bundle.graphs}
             # The contexts run one after another on one stream, so they can share their scratch.

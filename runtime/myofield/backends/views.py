@@ -50,6 +50,9 @@ class Prefixed(Backend):
     def run_in_batches(self, graph: str, **inputs: Array) -> list[Array]:
         return self._backend.run_in_batches(self._prefix + graph, **inputs)
 
+    def computed(self, work: Work, *arguments: Any) -> list[Array]:
+        return self._backend.computed(_prefixed_work, self._prefix, work, *arguments)
+
     def replayed(self, work: Work, *arguments: Any) -> list[Array]:
         return self._backend.replayed(_prefixed_work, self._prefix, work, *arguments)
 

@@ -76,17 +76,26 @@ class Cells:
         """(C, R, count), of values (C, R, P)."""
         return self._backend.on_raw(tallied, self._bins, values, self._count + 1)[..., :-1]
 
-    def quantiles(self, values: Array, *shares: float) -> list[Array]:
-        """(R, count) for each share, of values from 0 to 1,024. An empty cell's mean nothing."""
+    def quantiles(self, values: Array, *shares: float, interpolated: bool = False) -> list[Array]:
+        """(R, count) for each share, of values from 0 to 1,024. An empty cell's mean nothing.
+
+        Each is the nearest of the values, unless it is `interpolated`.
+        """
         backend, xp, most = self._backend, self._backend.xp, 2**VALUE_BITS - 1
         steps = xp.astype(clipped(values * STEPS_PER_UNIT, 0.0, float(most)), xp.int32)
         keys = backend.on_raw(sorted_rows, (self._bins << VALUE_BITS) | steps)
         before = self.sizes @ backend.to_device(np.tri(self._count, k=-1).T)
 
-        def quantile(share: float) -> Array:
-            rank = before + xp.round(share * (self.sizes - 1))
-            column = xp.astype(clipped(rank, 0.0, values.shape[1] - 1.0), xp.int32)
+        def at(rank: Array) -> Array:
+            column = xp.astype(clipped(before + rank, 0.0, values.shape[1] - 1.0), xp.int32)
             found = taken(keys, column + row_starts(backend, keys)) & most
             return xp.astype(found, xp.float32) / STEPS_PER_UNIT
+
+        def quantile(share: float) -> Array:
+            rank = share * (self.sizes - 1)
+            if not interpolated:
+                return at(xp.round(rank))
+            below = at(whole := xp.floor(rank))
+            return below + (rank - whole) * (at(whole + 1) - below)
 
         return list(map(quantile, shares))

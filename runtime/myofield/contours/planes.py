@@ -4,7 +4,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from myofield.arrays import Array, grown
+from myofield.arrays import Array, components, grown
 from myofield.backends.interface import slices
 from myofield.contours.tracing import Points, Source, Tracing
 from myofield.data.study import Plane, PointKind, PointSet
@@ -88,9 +88,12 @@ def _candidates(sample: Array) -> Array:
     seeds[:, :3] *= -2
     keys = _keyed(seeds @ terms.T, np.arange(len(sample), dtype=np.int32))
     sizes = [size for size in NEIGHBOURHOODS if size <= len(sample)]
-    keys.partition(sizes[-1] - 1)
-    near = sample.take(np.sort(keys[:, : sizes[-1]]) % INDEX_ROOM, axis=0)
-    return _planes_of(np.concatenate([near[:, :size].mT @ near[:, :size].copy() for size in sizes]))
+    # numpy sorts short rows many times faster than it partitions long ones.
+    keys = np.hstack([np.sort(keys[:, run])[:, : sizes[-1]] for run in slices(len(sample), 500)])
+    near = sample.take(np.sort(keys)[:, : sizes[-1]] & (INDEX_ROOM - 1), axis=0)
+    within = np.arange(sizes[-1]) < np.array(sizes)[:, None]
+    weighted = (near.mT[:, None] * within[:, None]).reshape(len(near), -1, sizes[-1])
+    return _planes_of((weighted @ near).reshape(len(near), -1, 4, 4).swapaxes(0, 1)).reshape(-1, 7)
 
 
 def _bits(masks: Array) -> Array:
@@ -140,7 +143,7 @@ def _nearest(points: Array, planes: Array, reach_mm: float) -> Array:
     keys = np.empty(len(points), np.int32)
     for run in slices(len(points), CACHED_DISTANCES // len(planes)):
         checkpoint()
-        distances = planes[:, :3] @ points[run].T
+        distances = planes[:, :3] @ components(points[run])
         distances += planes[:, 3:4]
         _keyed(distances, index).min(axis=0, out=keys[run])
     beyond = keys.view(np.float32) >= reach_mm

@@ -140,5 +140,6 @@ def split_surfaces(
     clear = as_number((usual > THINNEST_WALL_MM) & (between < MOST_BETWEEN))
     clear_rows = Cells(backend, clear.T)
     least_share = WALL_SHARES[1] + clear * (WALL_SHARES[0] - WALL_SHARES[1])
-    thick = usual > least_share * clear_rows.quantiles(usual.T, 0.75)[0]
-    return surface, as_number(thick) * xp.sign(clear_rows.sizes)
+    thick = usual > least_share * clear_rows.quantiles(usual.T, 0.75, interpolated=True)[0]
+    # One small cloud of noise may have a clear middle by chance.
+    return surface, as_number(thick & (clear_rows.sizes > 1))

@@ -3,7 +3,7 @@
 PHASES = (2, 8, 32)
 POINTS = (256, 512, 1024)
 """Of one phase."""
-OBSERVATIONS = (4096, 32768)
+OBSERVATIONS = (32768,)
 """Of a study, from which the steps choose."""
 HOLDS = (16,)
 CURVES = (2, 8)

@@ -23,6 +23,8 @@ APEX_SPREAD = np.array([0.4, 0.4, 0.7])
 """Of each volume that the first pose puts beyond the slices: how blunt an apex is, is unknown."""
 RISES_MM = np.linspace(-16, 16, 33)
 """By which the whole base may lie higher than it was fitted, for slices 10 mm apart."""
+ENDS_MM = np.reshape(np.meshgrid(RISES_MM, RISES_MM), (2, -1))
+"""Every pair of those, for ED and ES."""
 OPEN_SPREAD_MM = 7.0
 """Of that rise, before any slice bounds it."""
 OPEN_DESCENT_MM = 3.5
@@ -48,12 +50,14 @@ def _base_rises(registration: Registration, fitted: Fit) -> tuple[Array, Array]:
     if not len(phases):
         return np.zeros(2), np.zeros((2, 2))
     scale = registration.stack.spacing_mm / 10
-    rises_mm, lowered = scale * RISES_MM, distances_mm[:, None] - scale * RISES_MM
+    rises_mm = (scale * RISES_MM).astype(np.float32)
+    lowered = distances_mm[:, None] - rises_mm
     passed = np.stack([lowered - brackets.most_mm[:, None], brackets.least_mm[:, None] - lowered])
-    costs = np.logaddexp(0, (passed + min(scale, 1) * RIM_WAVE_MM) / (RIM_PLAY_MM / 2)).sum(axis=0)
+    passed = (passed + min(scale, 1) * RIM_WAVE_MM) / (RIM_PLAY_MM / 2)
+    costs = (np.maximum(passed, 0) + np.log(1 + np.exp(-np.abs(passed).clip(max=30)))).sum(axis=0)
     costs = costs.reshape(len(phases), DIRECTIONS, -1).mean(axis=1) * INDEPENDENT_DIRECTIONS
 
-    ends = np.reshape(np.meshgrid(rises_mm, rises_mm), (2, -1))
+    ends = scale * ENDS_MM
     contraction = registration.timing.contraction[phases]
     paths = np.column_stack([1 - contraction, contraction]) @ ends
     cost = sum(np.interp(path, rises_mm, own) for path, own in zip(paths, costs, strict=True))
@@ -62,7 +66,9 @@ def _base_rises(registration: Registration, fitted: Fit) -> tuple[Array, Array]:
     is_open = np.isinf(brackets.least_mm).mean()
     cost += 0.5 * is_open * np.square((ends[0] - ends[1]) / OPEN_DESCENT_MM)
     weights = np.exp(cost.min() - cost)
-    return np.average(ends, 1, weights), np.cov(ends, aweights=weights, bias=True)
+    weighted = ends * (weights / weights.sum())
+    mean = weighted.sum(axis=1)
+    return mean, weighted @ (ends.T - mean)
 
 
 def _extrapolated_ml(contours: Contours, registration: Registration) -> Array:

@@ -21,8 +21,8 @@ def peak_rates(times: Array, cavity_ml: Array) -> tuple[float, float] | None:
     angular = 2j * np.pi * np.arange(1, min(MOST_HARMONICS, int(0.45 / widest)) + 1)
     waves = np.exp(np.outer(times, angular))
     weights = np.linalg.lstsq(np.column_stack([waves.real, waves.imag, times**0]), cavity_ml)[0]
-    slopes = angular * np.exp(np.outer(np.arange(360) / 360, angular))
-    rate = np.hstack([slopes.real, slopes.imag]) @ weights[:-1]
+    cosines, sines = weights[:-1].reshape(2, -1)
+    rate = np.fft.irfft(np.append(0, angular * (cosines - 1j * sines)), 360, norm="forward") / 2
     return float(-rate.min()), float(rate.max())
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from myofield.arrays import Array, lengths
+from myofield.arrays import Array, lengths, library_of
 from myofield.backends.interface import Backend
 from myofield.bundle.priors import Priors
 from myofield.data.model import Cycle
@@ -66,27 +66,21 @@ def blend(tau: Array, known_tau: Array, known_sizes: Array) -> Array:
     return (1 - share[:, None]) * identity[a] + share[:, None] * identity[b]
 
 
-def completed(
-    backend: Backend, priors: Priors, wall: Wall, shape_code: Array, known: Cycle, wanted: Cycle
-) -> Cycle:
-    """`wanted`, with codes for its inferred phases from the observed ones of `known`."""
-    if not (inferred := wanted.observed == 0).any():
-        return wanted
-    xp, put, tau = backend.xp, backend.to_device, wanted.tau[inferred]
-    known_tau, known_codes = known.tau[known.observed > 0], known.motion_codes[known.observed > 0]
-    samples, field = _samples(wall)
-    moved = carry(backend, samples, known_codes, known_tau)
-    sizes = np.sqrt([np.linalg.det(np.cov(own[field == ENDO].T)) for own in moved])
-    targets = put(np.tensordot(blend(tau, known_tau, sizes), moved, 1))
-    start, precision = (
-        put(pca_codes(priors, tau, known_tau, known_codes)),
-        put(priors.free_motion_precision),
-    )
-    fields, shape_code, at = (
-        put(np.tile(np.eye(3)[field], (len(tau), 1, 1))),
-        put(shape_code),
-        put(tau),
-    )
+def _solved(matrices: Array, sides: Array) -> Array:
+    return library_of(matrices).linalg.solve(matrices, sides)
+
+
+def _drawn_to(
+    backend: Backend,
+    targets: Array,
+    fields: Array,
+    start: Array,
+    tau: Array,
+    shape_code: Array,
+    precision: Array,
+) -> list[Array]:
+    """Codes (N, Km) near `start`, whose one-hot `fields` (N, P, 3) vanish at targets (N, P, 3)."""
+    xp = backend.xp
 
     def drawn(phases: slice) -> Array:
         codes = start[phases, :]
@@ -97,7 +91,7 @@ def completed(
                 field=fields[phases, ...],
                 shape_code=shape_code,
                 motion_codes=codes,
-                tau=at[phases],
+                tau=tau[phases],
             )
             scale = 1 / (noise * xp.maximum(lengths(by_points), LEAST_SLOPE))[..., None]
             rows = by_motion * scale
@@ -105,11 +99,30 @@ def completed(
                 rows.mT @ (value[..., None] * scale)
                 + precision @ (codes - start[phases, :])[..., None]
             )
-            codes = codes - xp.linalg.solve(rows.mT @ rows + precision, gradient)[..., 0]
+            codes = codes - backend.on_raw(_solved, rows.mT @ rows + precision, gradient)[..., 0]
         return codes
 
-    codes = wanted.motion_codes.copy()
-    codes[inferred] = backend.to_host(
-        xp.concat(backend.map(drawn, backend.phase_batches(len(tau), len(field))))
+    return [xp.concat(backend.map(drawn, backend.phase_batches(*targets.shape[:2])))]
+
+
+def completed(
+    backend: Backend, priors: Priors, wall: Wall, shape_code: Array, known: Cycle, wanted: Cycle
+) -> Cycle:
+    """`wanted`, with codes for its inferred phases from the observed ones of `known`."""
+    if not (inferred := wanted.observed == 0).any():
+        return wanted
+    tau, codes = wanted.tau[inferred], wanted.motion_codes.copy()
+    known_tau, known_codes = known.tau[known.observed > 0], known.motion_codes[known.observed > 0]
+    samples, field = _samples(wall)
+    moved = carry(backend, samples, known_codes, known_tau)
+    sizes = np.sqrt([np.linalg.det(np.cov(own[field == ENDO].T)) for own in moved])
+    (codes[inferred],) = backend.computed(
+        _drawn_to,
+        np.tensordot(blend(tau, known_tau, sizes), moved, 1),
+        np.tile(np.eye(3)[field], (len(tau), 1, 1)),
+        pca_codes(priors, tau, known_tau, known_codes),
+        tau,
+        shape_code,
+        priors.free_motion_precision,
     )
     return replace(wanted, motion_codes=codes)

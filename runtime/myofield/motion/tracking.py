@@ -59,26 +59,26 @@ def check_tracking(cycle: Cycle, phases: Sequence[int], tracked: int) -> None:
         )
 
 
+def _at_ed(backend: Backend, points: Array, codes: Array, tau: Array) -> list[Array]:
+    return backend.run_in_batches("motion", points=points, motion_codes=codes, tau=tau)
+
+
 def track(motion: Motion, points_mm: Array, from_phase: int, to_phases: Sequence[int]) -> Array:
     """(phases, N, 3): where the tissue at points (N, 3) lies in each of `to_phases`."""
     points_mm = PointSet(points_mm).points_mm
     check_tracking(motion.cycle, [from_phase, *to_phases], len(points_mm) * len(to_phases))
     if not len(points_mm):
         return np.empty((len(to_phases), 0, 3), np.float32)
-    backend, cycle, put = motion.networks, motion.cycle, motion.networks.to_device
+    backend, cycle = motion.networks, motion.cycle
     points = motion.to_ed_space(points_mm, from_phase)
     if (far := np.abs(points).max(axis=1) > FARTHEST).any():
         raise InputError(
             f"point {far.argmax()} is far from the ventricle: coordinates must be LPS, in mm"
         )
-    (at_ed,) = backend.run_in_batches(
-        "motion",
-        points=put(points[None]),
-        motion_codes=put(cycle.motion_codes[[from_phase]]),
-        tau=put(cycle.tau[[from_phase]]),
-    )
+    at = cycle.motion_codes[[from_phase]], cycle.tau[[from_phase]]
+    (at_ed,) = backend.computed(_at_ed, points[None], *at)
     shown = np.array(to_phases)
-    moved = carry(backend, backend.to_host(at_ed)[0], cycle.motion_codes[shown], cycle.tau[shown])
+    moved = carry(backend, at_ed[0], cycle.motion_codes[shown], cycle.tau[shown])
     return motion.to_patient(moved, shown)
 
 

@@ -74,13 +74,13 @@ def _base_direction(contours: Contours, base_plane: Plane | None, bulk_mm: Array
 
 def _robust_line(heights: Array, centres: Array, weights: Array) -> Array:
     """Complex (intercept, slope), barely moved by a slice from a bad breath-hold."""
-    design, trust = np.column_stack([np.ones_like(heights), heights]), weights
+    powers, trust = np.stack([heights**0, heights, heights**2, centres, heights * centres]), weights
     for _ in range(8):
-        line = np.linalg.solve(
-            (design.T * trust) @ design + np.diag([0, 1e-6]), (design.T * trust) @ centres
-        )
-        trust = weights / np.hypot(USUAL_SHIFT_MM, np.abs(design @ line - centres))
-    return line
+        total, first, second, level, lean = (powers @ trust).tolist()
+        slope = (lean - first * level / total) / (second + 1e-6 - first**2 / total)
+        intercept = (level - slope * first) / total
+        trust = weights / np.hypot(USUAL_SHIFT_MM, np.abs(intercept + slope * heights - centres))
+    return np.array([intercept, slope])
 
 
 def _axis(contours: Contours, height_mm: Array, ringed: Array) -> tuple[Array, Array]:

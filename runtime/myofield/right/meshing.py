@@ -9,7 +9,6 @@ from myofield.data.reconstruction import CavityMesh
 from myofield.geometry.ed_space import BASE_Z
 from myofield.right.unrolling import Unrolling, dome_pose
 from myofield.surface.cups import mesh_cups
-from myofield.surface.meshes import check_sphere
 from myofield.surface.tracking import carry
 
 FLOOR_RINGS = 9
@@ -50,5 +49,4 @@ def mesh_right(
     (cup,) = mesh_cups(backend, shape_code, 1)
     moved = carry(backend, cup.vertices, cycle.motion_codes, cycle.tau)
     vertices, faces = floored(moved, cup.faces, cup.rim)
-    check_sphere(faces, vertices.shape[1])
     return rolled_mesh(dome_pose(unit_mm).ed_to_patient(vertices), faces, unrolling)

@@ -17,6 +17,7 @@ from myofield.surface.grid import sample_grid
 
 RELAXATIONS = 3
 """Enough to open a sliver, and too few to shrink the surface by more than a projection undoes."""
+NOT_ONE_WALL = "the best fit is not one closed wall round one cavity"
 STEPS_PER_UNIT = 2**22
 """Of ED-space, in which neighbours are summed as whole numbers."""
 
@@ -137,13 +138,17 @@ def _rim_in_order(rim: Array, ahead: Array) -> Array:
         raise TopologyError("the best fit is closed at the base, which a left ventricle is not")
     following = dict(zip(rim.tolist(), ahead.tolist(), strict=True))
     walk = [vertex := min(following)]
-    # A broken rim fails the test of closure.
     walk += [vertex := following.get(vertex, walk[0]) for _ in range(len(rim) - 1)]
+    if len(set(walk)) < len(rim) or following.get(vertex) != walk[0]:
+        raise TopologyError(NOT_ONE_WALL)
     return np.array(walk, np.int32)
 
 
 def mesh_cups(backend: Backend, shape_code: Array, surfaces: int) -> list[Cup]:
-    """The meshes of the first so many of the shape network's `surfaces`."""
+    """The meshes of the first so many of the shape network's `surfaces`.
+
+    Raises `TopologyError` unless each is one cup.
+    """
     for doublings in counting():
         room = sizes.VERTICES[-1] << doublings if backend.pads else None
         vertices, corners, rims, counts = backend.replayed(_cups, shape_code, surfaces, room)
@@ -158,4 +163,7 @@ def mesh_cups(backend: Backend, shape_code: Array, surfaces: int) -> list[Cup]:
         )
         own = (rim >= first) & (rim < stop)
         cups.append(Cup(vertices[first:stop], faces, _rim_in_order(rim[own], ahead[own]) - first))
+        # Marching Cubes leaves no hole but the rim, so Euler's formula says whether it is a disc.
+        if len(faces) != 2 * (stop - first) - len(cups[-1].rim) - 2:
+            raise TopologyError(NOT_ONE_WALL)
     return cups

@@ -7,7 +7,6 @@ import numpy as np
 
 from myofield.arrays import Array, Padded
 from myofield.backends.interface import Backend
-from myofield.errors import TopologyError
 from myofield.geometry.ed_space import BASE, ENDO
 from myofield.surface import sizes
 
@@ -44,15 +43,3 @@ def cavity_rim(faces: Array, face_surfaces: Array) -> Array:
     inner[faces.compress(face_surfaces == ENDO, axis=0)] = True
     base = np.unique(faces.compress(face_surfaces == BASE, axis=0))
     return base[inner[base]]
-
-
-def check_sphere(faces: Array, vertices: int) -> None:
-    """Raise unless every edge has one face on either side, and the genus is 0."""
-    source: Array = np.ascontiguousarray(faces.T, np.int32 if vertices < 2**15 else np.int64)
-    target = source[[1, 2, 0]]
-    # Once sorted, each edge's key is followed by that of the same edge the other way.
-    keys = np.minimum(source, target) * vertices + np.maximum(source, target)
-    keys = np.sort((2 * keys + (source > target)).ravel())
-    closed = np.array_equal(keys[::2] ^ 1, keys[1::2])
-    if not closed or 2 * vertices - len(faces) != 4:
-        raise TopologyError("the best fit is not one closed wall round one cavity")

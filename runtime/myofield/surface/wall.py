@@ -12,7 +12,6 @@ from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.geometry.ed_space import BASE, ENDO, EPI
 from myofield.surface.cups import Cup, mesh_cups
-from myofield.surface.meshes import check_sphere
 
 
 @dataclass(frozen=True)
@@ -61,10 +60,8 @@ def mesh_wall(backend: Backend, shape_code: Array) -> Wall:
         EPI: epi.faces + endo.vertices.shape[0],
         BASE: _annulus(endo, epi),
     }
-    wall = Wall(
+    return Wall(
         np.concat([endo.vertices, epi.vertices]),
         np.concat(list(parts.values())),
         np.repeat(np.array(list(parts), np.uint8), [len(faces) for faces in parts.values()]),
     )
-    check_sphere(wall.faces, len(wall.vertices))
-    return wall
