@@ -9,10 +9,11 @@ from scipy import ndimage
 
 from benchmarks import metrics, real_ct
 from myofield import Image, InputError, Phase, Study, read_study, write_reconstruction
+from myofield.backends.views import Staging
 from myofield.bundle.crop_space import WALL
 from myofield.demo import DEMO_CT
 from myofield.segment.ct.edges import match_cloud
-from myofield.segment.ct.resampling import resampled
+from myofield.segment.ct.resampling import Scan, resampled
 from myofield.segment.ct.vetting import check_cloud, check_image
 from myofield.write.formats import write_nifti
 from myofield_training.ct.chest_scans import Patient, chest_grid
@@ -22,6 +23,8 @@ from tests import hearts
 
 GRID = chest_grid(2.2, 210)
 VOXEL_ML = 2.2**3 / 1000
+
+HOST = Staging()
 
 
 @cache
@@ -144,7 +147,9 @@ def test_a_cloud_or_an_image_that_contradicts_the_mask_is_refused(scan, result):
     (found,) = result.ct
     with pytest.raises(InputError, match="disagree"):
         check_cloud(match_cloud(found.cloud_mm + 5, found.mask).distances_mm, found.mask)
-    hounsfield = resampled(scan, found.mask.voxel_to_patient, found.mask.labels.shape)
+    hounsfield = resampled(
+        HOST, Scan.of(HOST, scan), found.mask.voxel_to_patient, found.mask.labels.shape
+    )
     with pytest.raises(InputError, match="does not read as muscle"):
         check_image(ndimage.shift(hounsfield, (0, 5, 0), order=0), found.mask)
 
@@ -160,7 +165,7 @@ def test_resampling_keeps_positions():
         [1, 2, 3], 2 * np.indices((6, 6, 6)) + coarse[:3, 3, None, None, None], 1
     )
     np.testing.assert_allclose(
-        resampled(Image(ramp, matrix), coarse, (6, 6, 6)), expected, atol=1e-3
+        resampled(HOST, Scan.of(HOST, Image(ramp, matrix)), coarse, (6, 6, 6)), expected, atol=1e-3
     )
 
 

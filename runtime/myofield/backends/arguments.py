@@ -15,6 +15,13 @@ class Host:
     """Marks an object among the arguments that stands for the backend on which they are used."""
 
 
+class Kept:
+    """An array that stays on its backend, for the work of several calls of `computed`."""
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+
+
 def _fields(part: Any) -> dict[str, Any]:
     """Of a dict or a plain object."""
     if isinstance(part, dict):
@@ -60,6 +67,8 @@ def rebuilt(arguments: Any, convert: Callable[[Array], Array], backend: Host) ->
     def visit(part: Any) -> Any:
         if isinstance(part, Host):
             return backend
+        if isinstance(part, Kept):
+            return part.array
         if _is_setting(part):
             return part
         if id(part) not in done:

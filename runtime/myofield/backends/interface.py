@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from myofield.arrays import Array
-from myofield.backends.arguments import Host, rebuilt
+from myofield.backends.arguments import Host, Kept, rebuilt
 from myofield.bundle.loading import STUDY_AXES, size_of
 from myofield.system.blas import OneBlasThread
 
@@ -51,6 +51,11 @@ class Backend(Host, ABC):
         return self.xp.asarray(
             array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
         )
+
+    def kept(self, array: Array) -> Kept:
+        """Upload a numpy array once, for `computed` to take any number of times."""
+        with self.held():
+            return Kept(self.to_device(array))
 
     def computed(self, work: Work, *arguments: Any) -> list[Array]:
         """Upload the numpy arrays among `arguments`, do the `work`, and download its results."""

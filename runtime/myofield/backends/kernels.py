@@ -102,11 +102,11 @@ def scattered(index: Array, values: Array, count: int, how: str = "add") -> Arra
 def listed(mask: Array, room: int | None) -> Array:
     """(room,) of int32: the first places at which a flattened mask holds, and then -1.
 
-    With no `room`, which only numpy allows, it lists every place and one -1.
+    With no `room`, it lists every place and one -1, and a GPU must be waited for.
     """
-    if room is None:
-        return np.append(np.flatnonzero(mask), -1).astype(np.int32)
     library = library_of(mask)
+    if room is None:
+        return library.append(library.flatnonzero(mask), -1).astype(np.int32)
     so_far = library.cumsum(mask.ravel(), dtype=np.int32)
     places = library.searchsorted(so_far, library.arange(1, room + 1, dtype=np.int32))
     return library.where(places < mask.size, places, -1).astype(np.int32)

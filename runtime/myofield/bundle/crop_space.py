@@ -1,6 +1,6 @@
 """The form in which the segmenter sees an image, in training and in use."""
 
-from myofield.arrays import Array
+from myofield.arrays import Array, namespace
 
 PIXEL_MM = 1.35
 SIDE = 112
@@ -24,6 +24,8 @@ def long_axis_middle(apex_mm: Array, base_mm: Array) -> Array:
 
 
 def standardised(crops: Array) -> Array:
-    """Crops (N, SIDE, SIDE), numpy's or torch's, each with a mean of 0 and a variance of 1."""
-    centred = crops - crops.mean((1, 2))[:, None, None]
-    return centred / ((centred * centred).mean((1, 2)) ** 0.5 + 1e-12)[:, None, None]
+    """Crops (N, SIDE, SIDE), a backend's or torch's, each with a mean of 0 and a variance of 1."""
+    xp, pixels = namespace(crops), crops.shape[1] * crops.shape[2]
+    centred = crops - xp.sum(crops, axis=(1, 2), keepdims=True) / pixels
+    variance = xp.sum(centred * centred, axis=(1, 2), keepdims=True) / pixels
+    return centred / (variance**0.5 + 1e-12)

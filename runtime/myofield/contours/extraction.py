@@ -83,7 +83,7 @@ class Contours:
         return np.abs(self.normals @ self.stack_normal) < LONG_AXIS_COSINE
 
 
-def trace(study: Study, segmented: Segmentation) -> Tracing:
+def trace(backend: Backend, study: Study, segmented: Segmentation) -> Tracing:
     """Trace every label map, and lay the study's points over them."""
     sets = [phase.points or PointSet(np.empty((0, 3))) for phase in study.phases]
     if not segmented.outlines and not any(phase.label_maps for phase in study.phases):
@@ -96,7 +96,7 @@ def trace(study: Study, segmented: Segmentation) -> Tracing:
         found = segmented.outlines.get(index, ())
         views += [View(index, own.map, network, own.weights, own.valves) for own in found]
         views += [View(index, own, Source.DRAWN) for own in phase.label_maps]
-    tracing = trace_label_maps(views, len(sets), study.labels, segmented.planes)
+    tracing = trace_label_maps(backend, views, len(sets), study.labels, segmented.planes)
     if any(len(own.points_mm) for own in sets):
         return overlaid(tracing, trace_points(sets, alone=False))
     return tracing
@@ -148,14 +148,14 @@ def extract_contours(
     A `tracing` of them may be given, and a `backend` to do the work on each point. Raises
     `InputError` unless they hold a short-axis stack of a wall round a cavity.
     """
-    segmented = segmented or Segmentation()
-    tracing = tracing or trace(study, segmented)
+    segmented, backend = segmented or Segmentation(), backend or Staging()
+    tracing = tracing or trace(backend, study, segmented)
     normals, origins_mm = np.stack([(p.normal, p.origin_mm) for p in tracing.planes], axis=1)
     short_axis, normal = _stack(normals, np.bincount(tracing.points.plane, minlength=len(normals)))
     axes, origins_mm, readers = _frames(normals, origins_mm, short_axis, normal)
     lengthwise, axis = np.abs(normals @ normal) < LONG_AXIS_COSINE, readers @ normal
     axis *= (lengthwise / np.hypot(*axis.T).clip(1e-9))[:, None]
-    labelling = Labelling(backend or Staging(), tracing.points, readers, axis)
+    labelling = Labelling(backend, tracing.points, readers, axis)
     in_stack = np.broadcast_to(short_axis, tracing.source.shape)
 
     table, measured = labelling.table()

@@ -1,15 +1,17 @@
 """Trace the wall's edges in label maps."""
 
-from itertools import chain, groupby
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
+from myofield.backends.interface import Backend
+from myofield.backends.pixels import holes
 from myofield.bundle import crop_space
 from myofield.contours.edges import Edges, slice_edges, stack_edges
-from myofield.contours.labels import find_labels, holes
+from myofield.contours.labels import find_labels
 from myofield.contours.septum import find_septum
 from myofield.contours.tracing import Points, Septum, Source, Tracing, plane_index
 from myofield.contours.volumes import resliced, short_axis_grid
@@ -21,8 +23,6 @@ from myofield.system.threads import in_parallel
 
 SLICES_TRIED = 40
 """To find the labels, when every slice is a map of its own."""
-SLICES_AT_ONCE = 16
-"""Of maps of one slice each. One by one, the calls would cost more than their work."""
 
 
 class View(NamedTuple):
@@ -53,19 +53,20 @@ def _slices(view: LabelMap, axis: int) -> list[Plane]:
     return [Plane(affine[:3, 3] + k * affine[:3, 0], normal) for k in range(len(stack))]
 
 
-def _all_edges(stacks: list[Array], labels: list[Labels]) -> list[Edges]:
+def _all_edges(backend: Backend, stacks: list[Array], labels: list[Labels]) -> list[Edges]:
     """Of each array (K, I, J), with its own labels."""
-    jobs: list[list[int]] = []
-    for (shape, _), run in groupby(range(len(stacks)), lambda n: (stacks[n].shape, labels[n])):
-        members, size = list(run), SLICES_AT_ONCE if shape[0] == 1 else 1
-        jobs += [members[start : start + size] for start in range(0, len(members), size)]
-
-    def edges_of(job: list[int]) -> list[Edges]:
-        if len(stacks[job[0]]) > 1:
-            return [stack_edges(stacks[job[0]], labels[job[0]])]
-        return slice_edges([stacks[n] for n in job], labels[job[0]])
-
-    return list(chain.from_iterable(in_parallel(edges_of, jobs)))
+    alike: dict[tuple[tuple[int, ...], Labels], list[int]] = {}
+    for n, stack in enumerate(stacks):
+        alike.setdefault((stack.shape, labels[n]), []).append(n)
+    found: dict[int, Edges] = {}
+    for (shape, values), members in alike.items():
+        some = [stacks[n] for n in members]
+        if shape[0] == 1:
+            found.update(zip(members, slice_edges(backend, some, values), strict=True))
+        else:
+            edges = in_parallel(partial(stack_edges, labels=values), some)
+            found.update(zip(members, edges, strict=True))
+    return [found[n] for n in range(len(stacks))]
 
 
 def _placed(view: View, affine: Array, voxels: Array, kinds: Array) -> tuple[Array, ...]:
@@ -117,7 +118,11 @@ def _septum(
 
 
 def trace_label_maps(
-    views: list[View], phases: int, labels: Labels | None, planes: tuple[Plane, ...] = ()
+    backend: Backend,
+    views: list[View],
+    phases: int,
+    labels: Labels | None,
+    planes: tuple[Plane, ...] = (),
 ) -> Tracing:
     """The edges of the wall in every view. `labels` are those of the drawn views, if stated.
 
@@ -138,7 +143,7 @@ def trace_label_maps(
 
     axes = [2 if volume_slices else _slice_axis(view.map) or 0 for view in views]
     stacks, affines = zip(*map(_as_stack, (view.map for view in views), axes), strict=True)
-    edges = _all_edges(list(stacks), [values[view.source] for view in views])
+    edges = _all_edges(backend, list(stacks), [values[view.source] for view in views])
 
     found = list(planes)
     known: dict[tuple[bytes, tuple[int, ...]], Array] = {}

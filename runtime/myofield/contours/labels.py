@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
+from myofield.backends.pixels import holes
 from myofield.data.study import Labels
 from myofield.errors import InputError
 
@@ -15,18 +16,6 @@ MOST_SLICES_TRIED = 12
 """As many as a usual stack has. A volume's others would add only time."""
 ONE_LABEL_SHARE = 0.7
 """Of what a wall rings, that its cavity fills. Papillary muscles may be the rest."""
-
-
-def holes(mask: Array) -> Array:
-    """What a mask (K, I, J) encloses within each of its slices."""
-    in_plane = np.zeros((3, 3, 3), bool)
-    in_plane[1] = ndimage.generate_binary_structure(2, 1)
-    regions, count = ndimage.label(
-        np.pad(~mask, ((0, 0), (1, 1), (1, 1)), constant_values=True), in_plane
-    )
-    enclosed = np.ones(count + 1, bool)
-    enclosed[regions[:, 0, 0]] = enclosed[0] = False
-    return enclosed[regions[:, 1:-1, 1:-1]]
 
 
 def find_labels(stacks: list[Array]) -> Labels:

@@ -134,7 +134,6 @@ def split_surfaces(
     In a row with a lone outline the surfaces mean nothing. `axis` (2, R, 1) is the direction of the
     ventricle's axis in a row that cuts it lengthwise, and else zero.
     """
-    xp = backend.xp
     work = partial(_as_a_wall, backend, any_lengthwise=any_lengthwise)
     surface, usual, between = by_rows(backend, work, positions, kept, axis)
     clear = as_number((usual > THINNEST_WALL_MM) & (between < MOST_BETWEEN))

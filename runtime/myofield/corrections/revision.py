@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.backends.interface import Backend
 from myofield.contours import Contours
 from myofield.contours.extraction import trace
 from myofield.contours.tracing import Points, Source, Tracing
@@ -131,14 +132,16 @@ def _revised_segmentation(
     return replace(segmented, long_axis_views=tuple(views), notes=notes)
 
 
-def _right_points(study: Study, segmented: Segmentation, planes: tuple[Plane, ...]) -> list[Points]:
+def _right_points(
+    backend: Backend, study: Study, segmented: Segmentation, planes: tuple[Plane, ...]
+) -> list[Points]:
     """Ours of the right ventricle, if there are corrections without checksums to compare."""
     lines = (line for line in study.corrections if line.structure == RIGHT and not line.checksum)
     if any(lines) and segmented.planes:
         from myofield.right.tracing import trace_right  # scipy is slow to import
 
         with suppress(InputError):  # its own stage gives the reason
-            if traced := trace_right(study, segmented, None, segmented.planes[0]):
+            if traced := trace_right(backend, study, segmented, None, segmented.planes[0]):
                 points = on_planes(traced, planes).points
                 return [replace(points, kinds=np.full(len(points.kinds), RIGHT.value))]
     return []
@@ -152,7 +155,9 @@ def _check_enough_alone(changes: Changes, segmented: Segmentation) -> None:
         raise InputError(f"the corrections are too few to stand alone. {segmented.notes[0][:-1]}")
 
 
-def revise(study: Study, segmented: Segmentation, *, right_ventricle: bool) -> Revision:
+def revise(
+    backend: Backend, study: Study, segmented: Segmentation, *, right_ventricle: bool
+) -> Revision:
     """Trace a study and what was `segmented` in it, with its corrections and struck-out slices.
 
     Those of the `right_ventricle` count only if it is to be fitted. Raises `InputError` for a
@@ -160,11 +165,13 @@ def revise(study: Study, segmented: Segmentation, *, right_ventricle: bool) -> R
     """
     drawn = any(phase.label_maps or phase.points for phase in study.phases)
     alone = bool(study.corrections) and not drawn and not segmented.outlines
-    tracing = empty_tracing(len(study.phases)) if alone else trace(study, segmented)
+    tracing = empty_tracing(len(study.phases)) if alone else trace(backend, study, segmented)
     if not study.corrections and not study.struck_out:
         return Revision(tracing, segmented)
     planes, struck_out = list(tracing.planes), tuple(sorted(set(map(int, study.struck_out))))
-    ours = Points.joined([tracing.points, *_right_points(study, segmented, tracing.planes)])
+    ours = Points.joined(
+        [tracing.points, *_right_points(backend, study, segmented, tracing.planes)]
+    )
     changes, given = find_changes(study, ours, planes, len(segmented.planes))
     changes = {p: lines for p, lines in changes.items() if right_ventricle or p.structure != RIGHT}
     if alone:

@@ -125,3 +125,9 @@ class Slice(NamedTuple):
     @property
     def plane(self) -> Plane:
         return Plane(self.middle_mm, self.normal)
+
+
+def middles_mm(slices: Sequence[Slice]) -> Array:
+    """(N, 3), each one's `middle_mm`."""
+    middles = np.array([(*own.pixels.shape, 1, 3) for own in slices]) / 2 - 0.5
+    return np.vecdot(np.array([own.voxel_to_patient[:3] for own in slices]), middles[:, None])

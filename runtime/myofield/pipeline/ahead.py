@@ -44,7 +44,7 @@ def rehearse(engine: "Reconstructor", study: Study, *, right_ventricle: bool) ->
     with backend.working():
         with suppress(InputError):  # too few slices for a ventricle are classified all the same
             found = segment(backend, bundle, study, phases, right_ventricle=right_ventricle)
-            trace_right(study, found, None, trace(study, found).planes[0])
+            trace_right(backend, study, found, None, trace(backend, study, found).planes[0])
         prepare_for_next_slice(backend, phases)
 
 

@@ -107,7 +107,7 @@ class Reconstructor:
                     )
             with stages("contours"):
                 left = without_right_points(study)
-                revision = revise(left, segmented, right_ventricle=right_ventricle)
+                revision = revise(self.backend, left, segmented, right_ventricle=right_ventricle)
                 segmented, tracing = revision.segmented, revision.tracing
                 contours, late = in_step(extract_contours(left, segmented, tracing, self.backend))
             with stages("register"):

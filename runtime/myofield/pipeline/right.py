@@ -45,7 +45,7 @@ def with_right(
     label = (study.labels and study.labels.right_ventricle) or (septum and septum.label)
     middle = Plane(left.model.ed_to_patient[3], findings.registration.stack.up)
     try:
-        tracing = trace_right(study, findings.revision.segmented, label or None, middle)
+        tracing = trace_right(backend, study, findings.revision.segmented, label or None, middle)
         if (tracing := findings.revision.of_the_right(tracing)) is None:
             return without_right(left, findings.revision.segmented.why_no_right), None
         tracing = without_planes(tracing, _left_out(findings))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from myofield.backends.interface import Backend
 from myofield.bundle.crop_space import WALL
 from myofield.contours.label_maps import View, trace_label_maps
 from myofield.contours.tracing import Source, Tracing
@@ -48,7 +49,7 @@ def _view(phase: int, drawn: LabelMap, label: int, source: Source, middle: Plane
 
 
 def trace_masks(
-    study: Study, segmented: Segmentation, label: int | None, middle: Plane
+    backend: Backend, study: Study, segmented: Segmentation, label: int | None, middle: Plane
 ) -> Tracing | None:
     """As `trace_right`, without the study's points."""
     network = Source.CT_SEGMENTER if segmented.predictions else Source.CINE_SEGMENTER
@@ -60,4 +61,4 @@ def trace_masks(
                 _view(index, drawn, label, Source.DRAWN, middle) for drawn in phase.label_maps
             ]
     views = [view for view in views if view.map.labels.any()]
-    return trace_label_maps(views, len(study.phases), Labels(WALL)) if views else None
+    return trace_label_maps(backend, views, len(study.phases), Labels(WALL)) if views else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.backends.pixels import holes
 from myofield.contours.tracing import Points, Tracing
 from myofield.data.model import SliceShift
 from myofield.data.study import PointKind
@@ -77,8 +78,6 @@ def _filled(position: Array, section: Array, from_mask: Array) -> tuple[Array, c
     position, section = position[from_mask[section]], section[from_mask[section]]
     if not len(position):
         return np.ones((len(from_mask), 1, 1), bool), 0j
-    from myofield.contours.labels import holes  # scipy is slow to import
-
     corner = complex(position.real.min(), position.imag.min())
     sides = (int(np.ptp(part) // CELL_MM) + 1 for part in (position.real, position.imag))
     edges = np.zeros((len(from_mask), *sides), bool)

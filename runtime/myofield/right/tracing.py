@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from myofield.arrays import Array
+from myofield.backends.interface import Backend
 from myofield.contours.planes import LEAST_POINTS, trace_points
 from myofield.contours.tracing import Tracing, overlaid
 from myofield.data.study import Plane, PointKind, PointSet, Study
@@ -32,7 +33,7 @@ def without_planes(tracing: Tracing, planes: list[Plane]) -> Tracing:
 
 
 def trace_right(
-    study: Study, segmented: Segmentation, label: int | None, middle: Plane
+    backend: Backend, study: Study, segmented: Segmentation, label: int | None, middle: Plane
 ) -> Tracing | None:
     """The cavity's edge on every plane that shows it; None if none does.
 
@@ -43,7 +44,7 @@ def trace_right(
     if label or segmented.right:
         from myofield.right.masks import trace_masks  # scipy is slow to import
 
-        tracings += filter(None, [trace_masks(study, segmented, label, middle)])
+        tracings += filter(None, [trace_masks(backend, study, segmented, label, middle)])
     sets = [_of_kinds(points, valves=False) for points in right_points(study)]
     if sum(len(points.points_mm) for points in sets) >= LEAST_POINTS:
         tracings.append(trace_points(sets, alone=False))

@@ -17,6 +17,7 @@ from myofield.geometry.slices import (
     LEAST_SLICES,
     STACK_COSINE,
     Slice,
+    middles_mm,
     plane_axes,
     slice_axis,
 )
@@ -24,7 +25,7 @@ from myofield.segment.crops import Crop, classify
 from myofield.segment.doubt import slabs_ml
 from myofield.segment.long_axis import segment_long_axis
 from myofield.segment.right import LEAVES_THE_IMAGE, doubt_ml, in_the_stack, leaves_the_image
-from myofield.segment.rings import Ring, find_ring
+from myofield.segment.rings import Ring
 from myofield.segment.search import NO_HEART, locate, on_lattice, searched_crops
 from myofield.segment.segmentation import Outline, Segmentation
 from myofield.segment.vetting import believed, check_confidence, check_ventricle, looks_empty
@@ -59,8 +60,8 @@ def _stack(phase: Phase) -> tuple[list[Slice], list[Slice]]:
             f"the short-axis stack is missing: a phase has under {LEAST_SLICES} parallel images"
         )
     normal = normals[members[0]] * np.sign(normals[members[0]] @ (1, 1e-2, 1e-4))
-    stack = sorted((slices[i] for i in members), key=lambda own: own.middle_mm @ normal)
-    return stack, [own for index, own in enumerate(slices) if index not in members]
+    order = members[np.argsort(middles_mm(slices)[members] @ normal, kind="stable")].tolist()
+    return [slices[i] for i in order], [own for i, own in enumerate(slices) if i not in order]
 
 
 def _shared_axes(stacks: Sequence[list[Slice]]) -> Array:
@@ -116,8 +117,8 @@ def _right_ventricle(
 def _right_bulk(crops: list[Crop], rings: list[Ring]) -> Array | None:
     """The crops' middle, at the height of the right ventricle's centroid in one phase."""
     areas = [np.count_nonzero(ring.right.mask) for ring in rings]
-    middles_mm = [apply_affine(crop.voxel_to_patient, (SIDE / 2, SIDE / 2, 0)) for crop in crops]
-    return np.average(middles_mm, axis=0, weights=areas) if any(areas) else None
+    centres_mm = [apply_affine(crop.voxel_to_patient, (SIDE / 2, SIDE / 2, 0)) for crop in crops]
+    return np.average(centres_mm, axis=0, weights=areas) if any(areas) else None
 
 
 def _right_sections(views: tuple[Outline, ...]) -> tuple[LabelMap, ...]:
@@ -151,14 +152,14 @@ def segment_cine(
     first, axes = max(stacks, key=len), _shared_axes(stacks)
     centre_mm = on_lattice(locate(backend, first, axes))
     crops = [[Crop(own, axes, centre_mm) for own in stack] for stack in stacks]
-    found = iter(classify(backend, [crop for own in crops for crop in own], find_ring))
+    found = iter(classify(backend, [crop for own in crops for crop in own]))
     rings = [[next(found) for _ in own] for own in crops]
     kept = [believed(own) for own in rings]
     lost = [index for index, own in zip(phases, kept, strict=True) if not own.any()]
     if len(lost) > MOST_LOST_SHARE * len(phases):
         raise InputError(NO_HEART)
     check_ventricle([list(compress(*own)) for own in zip(rings, kept, strict=True) if own[1].any()])
-    check_signal(crops, rings, kept, struck_out)
+    check_signal(backend, crops, rings, kept, struck_out)
     check_confidence(rings, kept, struck_out)
     short = dict(zip(phases, map(_outlines, crops, rings, kept), strict=True))
     short = {index: own for index, own in short.items() if index not in lost}
@@ -202,10 +203,10 @@ def prepare_for_next_slice(backend: Backend, phases: dict[int, Phase]) -> None:
     """
     stacks = [_stack(phase)[0] for phase in phases.values()]
     first, axes = max(stacks, key=len), _shared_axes(stacks)
-    classify(backend, [c for source in first for c in searched_crops(source, axes, 1)], find_ring)
+    classify(backend, [c for source in first for c in searched_crops(source, axes, 1)])
     middle_mm = locate(backend, first, axes)
     steps = product((-NEXT_SLICE_MM, NEXT_SLICE_MM), repeat=2)
     places = np.unique([on_lattice(middle_mm + step) for step in steps], axis=0)
     for centre_mm in sorted(places, key=lambda place: float(np.linalg.norm(place - middle_mm))):
         crops = [Crop(source, axes, centre_mm) for stack in stacks for source in stack]
-        classify(backend, crops, find_ring)
+        classify(backend, crops)

@@ -4,25 +4,29 @@ import hashlib
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from myofield.arrays import Array, read_only
-from myofield.backends.interface import Backend
+from myofield.backends.interface import Backend, slices
+from myofield.backends.pixels import interpolated
 from myofield.bundle.crop_space import PIXEL_MM, SIDE, standardised
 from myofield.data.study import LabelMap
 from myofield.geometry.slices import Slice, sheared_onto
-from myofield.segment.rings import Ring
+from myofield.segment.rings import Ring, as_rings, measure_crops
 from myofield.segment.segmentation import Outline
-from myofield.system.memory import current_memory
+from myofield.system.memory import recalled
+from myofield.system.threads import in_parallel
 
-Result = TypeVar("Result")
 LEAST_BATCH = 4
 """Crops in one call. With fewer, the call itself costs more than their arithmetic."""
-POINTS_PER_CROP = 2048
+POINTS_PER_CROP = 512
 """A crop's worth of a backend's batch."""
+MOST_AT_ONCE = 32
+"""Crops in one run of the network, which bounds its memory."""
+EDGE_PIXELS = 1e-3
+"""Beyond an image's last pixel, that rounding may put a place which lies on it."""
 
 
 @lru_cache(maxsize=512)
@@ -67,45 +71,102 @@ class Crop:
         return self._matrices[0]
 
     @property
+    def to_source(self) -> Array:
+        """(2, 3), from a pixel's (i, j, 1) to its place in the image."""
+        return self._matrices[1]
+
+    @property
     def content(self) -> Hashable:
         """Equal for two crops only if their pixels are."""
         pixels = self.source.pixels
         digest = hashlib.sha256(np.ascontiguousarray(pixels).data).digest()
-        return digest, pixels.shape, pixels.dtype, *self._matrices[1].ravel().tolist()
+        return digest, pixels.shape, pixels.dtype, *self.to_source.ravel().tolist()
 
     def outline(self, ring: Ring) -> Outline:
         """What was found in this crop, in its place in the patient."""
         return Outline(LabelMap(ring.labels[..., None], self.voxel_to_patient), ring.weights)
 
-    def pixels(self) -> Array:
-        """(SIDE, SIDE). Beyond the image's edge all is as dark as its darkest pixel."""
-        pixels, to_source = self.source.pixels, self._matrices[1]
-        return ndimage.affine_transform(
-            pixels, to_source[:, :2], to_source[:, 2], (SIDE, SIDE), "f4", 1, cval=pixels.min()
-        )
+
+class _Windows(NamedTuple):
+    """The parts of N images that their crops cover. It is an argument of a backend's work."""
+
+    pixels: Array
+    """Of all, flattened and joined. Each has one row and one column to spare."""
+    first: Array
+    columns: Array
+    """(N, 1, 1): where a window starts among those, and how wide it is."""
+    to_window: Array
+    """(2, 3, N, 1, 1), from a crop's (i, j, 1)."""
+    last: Array
+    """(2, N, 1, 1), the last row and column of the image within the window."""
+    darkest: Array
+    """(N, 1, 1), of the whole image."""
+
+    @classmethod
+    def of(cls, crops: Sequence[Crop]) -> "_Windows":
+        to_source = np.array([crop.to_source for crop in crops])
+        reach = to_source @ np.array([[0, 0, 1, 1], [0, 1, 0, 1], [0] * 4]) * (SIDE - 1)
+        reach += to_source[..., 2:]
+        final = np.array([crop.source.pixels.shape for crop in crops]) - 1
+        low = (reach.min(axis=2) - 1).clip(0, final).astype(int)
+        last = (reach.max(axis=2) + 2).clip(0, final).astype(int) - low
+        ends = np.cumsum([0, *(last + 2).prod(axis=1)])
+        pixels, darkest = np.zeros(ends[-1], np.float32), np.empty(len(crops))
+        for n, ((i, j), (rows, columns)) in enumerate(
+            zip(low.tolist(), (last + 1).tolist(), strict=True)
+        ):
+            image = crops[n].source.pixels
+            window = pixels[ends[n] : ends[n + 1]].reshape(rows + 1, -1)
+            window[:-1, :-1], darkest[n] = image[i : i + rows, j : j + columns], image.min()
+        to_source[..., 2] -= low
+        first, widths = ends[:-1].astype(np.int32), (last[:, 1] + 2).astype(np.int32)
+        per_crop = first, widths, to_source.transpose(1, 2, 0), last.T.astype(float), darkest
+        return cls(pixels, *(values[..., None, None] for values in per_crop))
+
+    def cut(self, backend: Backend) -> Array:
+        """(N, SIDE, SIDE). Beyond an image's edge all is as dark as its darkest pixel."""
+        xp, steps = backend.xp, backend.to_device(np.arange(float(SIDE)))
+        down, across, origin = (self.to_window[:, part, ...] for part in range(3))
+        places = (down * steps[:, None] + origin) + across * steps
+        within = xp.minimum(xp.maximum(places, 0.0), self.last)
+        inside = xp.abs(places - within) < EDGE_PIXELS
+        axes = within[0, ...], within[1, ...]
+        values = interpolated(backend, self.pixels, axes, (self.columns, 1), self.first)
+        return xp.where(inside[0, ...] & inside[1, ...], values, self.darkest)
+
+
+def _cut(backend: Backend, windows: _Windows) -> list[Array]:
+    return [windows.cut(backend)]
+
+
+def crop_pixels(backend: Backend, crops: Sequence[Crop]) -> Array:
+    """A numpy array (N, SIDE, SIDE), of what the segmenter sees before it is standardised."""
+    return backend.computed(_cut, _Windows.of(crops))[0]
+
+
+def _segmented(backend: Backend, windows: _Windows, with_shares: bool) -> list[Array]:
+    xp, images = backend.xp, standardised(windows.cut(backend))
+    runs = slices(images.shape[0], MOST_AT_ONCE)
+    shares = [backend.run("segment", images=images[None, run, ...])[0][0, ...] for run in runs]
+    shares = xp.concat(shares) if len(shares) > 1 else shares[0]
+    return measure_crops(backend, shares) + [shares] * with_shares
 
 
 def classify(
-    backend: Backend, crops: Sequence[Crop], reduce: Callable[[Array], Result]
-) -> list[Result]:
-    """`reduce` of each crop's probabilities (classes, SIDE, SIDE), which are not kept.
+    backend: Backend, crops: Sequence[Crop], further: Callable[[Array, Ring], Any] | None = None
+) -> list[Any]:
+    """Each crop's `Ring`; or what `further` makes of its probabilities and of that, on the host.
 
-    If a `ScanMemory` is in use, only the crops that it lacks are run. So `reduce` must depend on
-    nothing else, and its results must not be changed.
+    If a `ScanMemory` is in use, only the crops that it lacks are run. So `further` must depend on
+    nothing else, and the results must not be changed.
     """
-    memory = current_memory.get()
-    keys = [(reduce, crop.content) for crop in crops] if memory else []
-    results: list[Any] = [memory.get(key) for key in keys] if memory else [None] * len(crops)
 
-    def run(batch: Sequence[int]) -> None:
-        images = standardised(np.stack([crops[index].pixels() for index in batch]))
-        (shares,) = backend.run("segment", images=backend.to_device(images[None]))
-        for index, probabilities in zip(batch, backend.to_host(shares)[0], strict=True):
-            results[index] = reduce(probabilities)
-            if memory:
-                memory.put(keys[index], results[index])
+    def run(batch: Sequence[Crop]) -> list[Any]:
+        found = backend.computed(_segmented, _Windows.of(batch), further is not None)
+        if further is None:
+            return as_rings(*found)
+        pairs = zip(found[-1], as_rings(*found[:-1]), strict=True)
+        return in_parallel(lambda pair: further(*pair), list(pairs))
 
-    wanted = [index for index, result in enumerate(results) if result is None]
     size = max(LEAST_BATCH, backend.batch_points // POINTS_PER_CROP)
-    backend.map(run, [wanted[start : start + size] for start in range(0, len(wanted), size)])
-    return results
+    return recalled(crops, lambda crop: (further, crop.content), run, size, backend.map)

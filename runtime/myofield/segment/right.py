@@ -12,7 +12,7 @@ from myofield.data.study import LabelMap
 from myofield.geometry.affine import apply_affine
 from myofield.segment.crops import Crop, classify
 from myofield.segment.doubt import slabs_ml
-from myofield.segment.rings import Ring, right_cavity
+from myofield.segment.rings import Ring
 from myofield.segment.vetting import spanned
 from myofield.system.threads import in_parallel
 
@@ -80,8 +80,8 @@ def _whole_cavities(backend: Backend, crops: list[Crop], masks: list[Array]) -> 
         step = np.rint(ASIDE_MM / PIXEL_MM * toward / np.abs(toward).max())
         crops[index] = replace(crops[index], centre_mm=crops[index].centre_mm + PIXEL_MM * step)
         masks[index] = ndimage.shift(masks[index], -step, order=0)
-    again = classify(backend, [crops[index] for index in cut], right_cavity) if cut else []
-    for index, (mask, *_) in zip(cut, again, strict=True):
+    again = classify(backend, [crops[index] for index in cut])
+    for index, mask in zip(cut, (ring.right.mask for ring in again), strict=True):
         masks[index] = ndimage.binary_propagation(masks[index] & mask, mask=mask)
     return [
         LabelMap(mask[..., None], crop.voxel_to_patient)

@@ -1,11 +1,16 @@
-"""The left ventricle in one crop, and how sure the segmenter is of it."""
+"""The left ventricle in each of some crops, and how sure the segmenter is of it."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from myofield.arrays import Array
+from myofield.arrays import Array, as_number
+from myofield.backends.interface import Backend
+from myofield.backends.pixels import piece_sizes, window_sums
+from myofield.backends.views import Staging
 from myofield.bundle.crop_space import CAVITY, PIXEL_MM, RIGHT_VENTRICLE, SIDE, WALL
 from myofield.segment.doubt import doubt_mm2
 
@@ -18,6 +23,7 @@ SURE_DOUBT = 0.2
 doubt beyond that."""
 CENTRALITY = np.exp(-(((np.indices((SIDE, SIDE)) - SIDE / 2) * PIXEL_MM / 40) ** 2).sum(axis=0))
 """A pixel's vote for its piece, which falls off over a ventricle's radius from the middle."""
+VOTES = np.ceil(2**18 * CENTRALITY).astype(np.int32)
 
 
 class RightCavity(NamedTuple):
@@ -54,59 +60,96 @@ class Ring(NamedTuple):
     """Of the cavity, as in `RightCavity`."""
 
 
-def _most_central(mask: Array) -> Array:
-    pieces, count = ndimage.label(mask)
-    if count < 2:
-        return mask
-    return pieces == 1 + np.bincount(pieces.ravel(), CENTRALITY.ravel())[1:].argmax()
+@cache
+def _powers() -> Array:
+    """(SIDE², 6): 1, i, j, i², ij and j² of each pixel, counted from the crop's middle."""
+    i, j = np.indices((SIDE, SIDE)).reshape(2, -1) - (SIDE - 1) / 2
+    return np.column_stack([i**0, i, j, i * i, i * j, j * j]).astype(np.float32)
 
 
-def _sureness(left: Array, blood: Array, piece: Array, cavity: Array) -> tuple[Array, float]:
-    """A ring's `weights` and `blur_mm`, from its own and its cavity's shares and masks."""
-    doubt = np.maximum(left * (1 - left), blood * (1 - blood))
-    weights = (SURE_DOUBT / np.maximum(2 * ndimage.uniform_filter(doubt, 5), SURE_DOUBT)) ** 2
-    edges = 2 * np.sqrt(np.pi) * (np.sqrt(piece.sum()) + np.sqrt(cavity.sum()))
-    blur_mm = 4 * PIXEL_MM * doubt[ndimage.maximum_filter(piece, 9)].sum() / edges
-    return weights.astype(np.float16), float(blur_mm)
+def _most_central(backend: Backend, mask: Array) -> Array:
+    votes, most = piece_sizes(backend, mask, backend.to_device(VOTES))
+    return mask & (votes == most)
 
 
-def right_cavity(shares: Array) -> RightCavity:
-    """From probabilities (classes, SIDE, SIDE)."""
-    mask = (probability := shares[RIGHT_VENTRICLE]) > 0.5
-    return RightCavity(
-        mask,
-        float(probability[mask].mean()) if mask.any() else 0.0,
-        doubt_mm2(probability),
+def _without_a_second_ventricle(
+    backend: Backend, piece: Array, cavity: Array, other: Array
+) -> Array:
+    """If the right ventricle was taken for a left one, the septum is ours, and its free wall not.
+
+    `other` is the blood in the `piece` that is not its `cavity`. This is rare, so the host does it.
+    """
+    xp = backend.xp
+    others, own = (xp.sum(as_number(mask), axis=(1, 2)) for mask in (other, cavity))
+    if not len(doubled := np.flatnonzero(backend.to_host(others > SECOND_CAVITY_SHARE * own))):
+        return piece
+    piece, cavity, other = (np.array(backend.to_host(mask)) for mask in (piece, cavity, other))
+    for n in doubled:
+        to_ours, to_other = map(ndimage.distance_transform_edt, (~cavity[n], ~other[n]))
+        piece[n] &= to_ours < 5 * to_other
+    return backend.to_device(piece)
+
+
+def measure_crops(backend: Backend, shares: Array) -> list[Array]:
+    """Work on a backend, from probabilities (N, classes, SIDE, SIDE), for `as_rings` to read."""
+    xp, count = backend.xp, shares.shape[0]
+    wall, blood, right = (shares[:, part, ...] for part in (WALL, CAVITY, RIGHT_VENTRICLE))
+    piece = _most_central(backend, (left := wall + blood) > 0.5)
+    cavity = _most_central(backend, pool := piece & (blood > wall))
+    piece = _without_a_second_ventricle(backend, piece, cavity, pool & ~cavity)
+    labels = WALL * xp.astype(piece, xp.uint8) + (CAVITY - WALL) * xp.astype(cavity, xp.uint8)
+    right_mask = right > 0.5
+    piece, cavity, in_right = map(as_number, (piece, cavity, right_mask))
+
+    beside = window_sums(backend, cavity, 3, 1) + window_sums(backend, cavity, 1, 3)
+    beside = as_number(beside > 0) - cavity
+    near = as_number(window_sums(backend, piece, 5, 5) > 0)
+    doubt = xp.maximum(left * (1 - left), blood * (1 - blood))
+    unsure = xp.maximum(window_sums(backend, doubt, 5, 5) * (2 / 25 / SURE_DOUBT), 1.0)
+    blurred = doubt * as_number(window_sums(backend, near, 5, 5) > 0)
+
+    def summed(images: Array, powers: int = 1) -> Array:
+        return xp.reshape(images, (count, -1)) @ backend.to_device(_powers()[:, :powers].copy())
+
+    sums = (cavity, left * piece, beside, beside * piece, blurred, in_right, right * in_right)
+    table = [summed(piece, 6), summed(near * in_right, 3), *map(summed, sums)]
+    table += [doubt_mm2(part)[:, None] for part in (blood, right)]
+    return [labels, right_mask, 1 / (unsure * unsure), xp.concat(table, axis=1)]
+
+
+def as_rings(labels: Array, right_masks: Array, weights: Array, table: Array) -> list[Ring]:
+    """Each crop's ring, from the results of `measure_crops` on the host."""
+    size, i, j, ii, ij, jj, septum, septum_i, septum_j, *rest = table.T.astype(float)
+    cavity, likely, beside, walled, blurred, right, right_likely, doubt, right_doubt = rest
+    i, j, ii, ij, jj, confidence = np.array([i, j, ii, ij, jj, likely]) / size.clip(1)
+    ii, ij, jj = ii - i * i, ij - i * j, jj - j * j
+    spread, stretch = (ii + jj) / 2 + 1, np.hypot((ii - jj) / 2, ij)
+    offsets_mm = PIXEL_MM * np.column_stack([i, j])
+    right_mm = (
+        PIXEL_MM * np.column_stack([septum_i, septum_j]) / septum.clip(1)[:, None] - offsets_mm
     )
+    edges = 2 * np.sqrt(np.pi) * (np.sqrt(size) + np.sqrt(cavity))
+    columns: Sequence[Array] = (
+        labels,
+        map(
+            RightCavity, right_masks, (right_likely / right.clip(1)).tolist(), right_doubt.tolist()
+        ),
+        (PIXEL_MM**2 * size).tolist(),
+        offsets_mm,
+        confidence.tolist(),
+        (walled / beside.clip(1)).tolist(),
+        np.sqrt((spread + stretch) / (spread - stretch)).tolist(),
+        [
+            toward if seen else None
+            for toward, seen in zip(right_mm, septum > LEAST_SEPTUM, strict=True)
+        ],
+        weights,
+        (4 * PIXEL_MM * blurred / edges.clip(1)).tolist(),
+        doubt.tolist(),
+    )
+    return list(map(Ring, *columns))
 
 
 def find_ring(shares: Array) -> Ring:
-    """From probabilities (classes, SIDE, SIDE)."""
-    left, right = shares[WALL] + shares[CAVITY], right_cavity(shares)
-    doubt = doubt_mm2(shares[CAVITY])
-    if not (piece := _most_central(left > 0.5)).any():
-        return Ring(np.zeros(left.shape, np.uint8), right, 0, np.zeros(2), 0, 0, doubt_mm2=doubt)
-    blood = piece & (shares[CAVITY] > shares[WALL])
-    cavity = _most_central(blood)
-    if (other := blood & ~cavity).sum() > SECOND_CAVITY_SHARE * cavity.sum():
-        # The right ventricle was taken for a left one. The septum is ours, and its free wall not.
-        to_ours, to_other = map(ndimage.distance_transform_edt, (~cavity, ~other))
-        piece &= to_ours < 5 * to_other
-    beside = ndimage.binary_dilation(cavity) & ~cavity
-    pixels = np.argwhere(piece)
-    septum = np.argwhere(ndimage.maximum_filter(piece, 5) & right.mask)
-    narrow, wide = np.linalg.eigvalsh(np.cov(pixels.T, bias=True)) + 1
-    return Ring(
-        np.where(cavity, CAVITY, WALL * piece).astype(np.uint8),
-        right,
-        PIXEL_MM**2 * piece.sum(),
-        PIXEL_MM * (pixels.mean(axis=0) - (SIDE - 1) / 2),
-        float(left[piece].mean()),
-        piece[beside].sum() / max(beside.sum(), 1),
-        np.sqrt(wide / narrow),
-        PIXEL_MM * (septum.mean(axis=0) - pixels.mean(axis=0))
-        if len(septum) > LEAST_SEPTUM
-        else None,
-        *_sureness(left, shares[CAVITY], piece, cavity),
-        doubt,
-    )
+    """From one crop's probabilities (classes, SIDE, SIDE) on the host."""
+    return as_rings(*Staging().computed(measure_crops, shares[None]))[0]

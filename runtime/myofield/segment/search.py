@@ -10,7 +10,7 @@ from myofield.bundle.crop_space import PIXEL_MM
 from myofield.errors import InputError
 from myofield.geometry.slices import Slice
 from myofield.segment.crops import Crop, classify
-from myofield.segment.rings import Ring, find_ring
+from myofield.segment.rings import Ring
 
 STRIDE_MM = 70
 """Between searched crops: under half of one, so that some crop holds the whole ventricle."""
@@ -58,7 +58,7 @@ def locate(backend: Backend, stack: list[Slice], axes: Array) -> Array:
     """
 
     def found(crops: list[Crop]) -> tuple[Array, list[Ring]]:
-        rings = classify(backend, crops, find_ring)
+        rings = classify(backend, crops)
         places = [crop.centre_mm + ring.offset_mm for crop, ring in zip(crops, rings, strict=True)]
         return np.array(places), rings
 

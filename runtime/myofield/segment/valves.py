@@ -70,9 +70,9 @@ def _hinges(labels: Array) -> Array | None:
     return edge[order[gap : gap + 2]] if abs(angles[order[gap : gap + 2]].mean()) < 1 else None
 
 
-def find_section(shares: Array) -> Section:
-    """From probabilities (classes, SIDE, SIDE)."""
-    ring = find_ring(shares)
+def find_section(shares: Array, ring: Ring | None = None) -> Section:
+    """From probabilities (classes, SIDE, SIDE), and their `ring` if that is known."""
+    ring = ring or find_ring(shares)
     ring = ring._replace(labels=_without_scraps(ring.labels))
     if (hinges := _hinges(ring.labels)) is None:
         return Section(ring)

@@ -9,11 +9,13 @@ import numpy as np
 from scipy import ndimage
 
 from myofield.arrays import Array
+from myofield.backends.interface import Backend
 from myofield.bundle.crop_space import CAVITY, PIXEL_MM, WALL
 from myofield.errors import InputError
-from myofield.segment.crops import Crop
+from myofield.segment.crops import Crop, crop_pixels
 from myofield.segment.rings import Ring
 from myofield.segment.vetting import SURE, looks_empty, spanned
+from myofield.system.threads import in_parallel
 
 DARK_SHARE = 0.2
 """Of the wall's usual signal. Noise is about half of that, and no tissue of the heart is darker."""
@@ -23,12 +25,12 @@ PHASES_TRIED = 3
 """A void lasts through the beat, and a jet's does not."""
 
 
-def _dark_mm2(crops: list[Crop], rings: list[Ring], kept: Array) -> Array:
+def _dark_mm2(backend: Backend, crops: list[Crop], rings: list[Ring], kept: Array) -> Array:
     """(slices,): the area without signal within the ventricle, in one phase.
 
     A slice whose ring is in doubt is searched where its neighbours have their cavities.
     """
-    pixels = np.array([crop.pixels() for crop in crops])
+    pixels = crop_pixels(backend, crops)
     pixels -= pixels.min()
     labels = np.array([ring.labels for ring in rings]) * kept[:, None, None]
     inner = spanned(kept)
@@ -46,6 +48,7 @@ def _dark_mm2(crops: list[Crop], rings: list[Ring], kept: Array) -> Array:
 
 
 def check_signal(
+    backend: Backend,
     crops: list[list[Crop]],
     rings: list[list[Ring]],
     kept: list[Array],
@@ -53,7 +56,9 @@ def check_signal(
 ) -> None:
     """Raise `InputError` if a void covers part of the ventricle. Each list is by phase."""
     phases = [own for own in zip(crops, rings, kept, strict=True) if own[2].any()]
-    areas_mm2 = [_dark_mm2(*own) for own in phases[:: -(-len(phases) // PHASES_TRIED)]]
+    areas_mm2 = in_parallel(
+        lambda own: _dark_mm2(backend, *own), phases[:: -(-len(phases) // PHASES_TRIED)]
+    )
     areas_mm2 = [area * ~np.isin(np.arange(len(area)), struck_out) for area in areas_mm2]
     if np.median([own.max() for own in areas_mm2]) > MOST_DARK_MM2:
         raise InputError(

@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -66,3 +66,29 @@ def remembered(function: Callable[[Item], Result]) -> Callable[[Item], Result]:
         return memory.calls[key][1]
 
     return recalling
+
+
+def recalled(
+    items: Sequence[Item],
+    key: Callable[[Item], Hashable],
+    work: Callable[[list[Item]], list[Result]],
+    size: int,
+    spread: Callable[[Callable[[list[int]], None], list[list[int]]], object],
+) -> list[Result]:
+    """Each item's result, from the memory in use by its `key`, or else from `work`, and then kept.
+
+    `work` takes batches of up to `size` items, which `spread` shares out as `Backend.map` does.
+    """
+    memory = current_memory.get()
+    keys = list(map(key, items)) if memory else []
+    results: list[Any] = list(map(memory.get, keys)) if memory else [None] * len(items)
+
+    def fill(batch: list[int]) -> None:
+        for index, result in zip(batch, work([items[i] for i in batch]), strict=True):
+            results[index] = result
+            if memory:
+                memory.put(keys[index], result)
+
+    wanted = [index for index, result in enumerate(results) if result is None]
+    spread(fill, [wanted[start : start + size] for start in range(0, len(wanted), size)])
+    return results

@@ -1,5 +1,6 @@
 """Find the left ventricle in a whole scan, and how it lies."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ from scipy import ndimage
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.bundle.ct_space import (
-    AIR_HU,
     HEIGHT,
     LOCATOR_MM,
     RIGHT_VENTRICLE,
@@ -20,7 +20,7 @@ from myofield.bundle.ct_space import (
 from myofield.data.study import Image
 from myofield.errors import InputError
 from myofield.geometry.ed_space import Pose
-from myofield.segment.ct.resampling import binned, corners, resampled
+from myofield.segment.ct.resampling import Scan, corners, resampled
 
 LONGEST_SCAN_MM = (800, 800, 2500)
 """Wider than any bore, and longer than any patient."""
@@ -53,9 +53,15 @@ class Location(NamedTuple):
     """The share of each of the locator's voxels that the right ventricle's cavity fills."""
 
 
-def _shares(backend: Backend, tile_hu: Array) -> Array:
-    volumes = backend.to_device(scaled(tile_hu)[None, None])
-    return backend.to_host(backend.run("ct_locate", volumes=volumes)[0])[0, 0]
+def _run(backend: Backend, graph: str, volumes: Array) -> Sequence[Array]:
+    return backend.run(graph, volumes=volumes)
+
+
+def predicted(backend: Backend, graph: str, hounsfield: Array) -> list[Array]:
+    """What one of the CT networks makes of a tile or a crop. All are numpy arrays."""
+    return [
+        output[0, 0] for output in backend.computed(_run, graph, scaled(hounsfield)[None, None])
+    ]
 
 
 def _grid(corner_mm: Array, voxel_mm: float) -> Array:
@@ -73,9 +79,9 @@ def _pieces(shares: Array) -> list[tuple[float, Array]]:
     return [(weights[i], np.argwhere(pieces == i + 1)) for i in best if weights[i] >= least]
 
 
-def candidates(backend: Backend, scan: Image, side: int) -> list[Array]:
+def candidates(backend: Backend, scan: Scan, side: int) -> list[Array]:
     """Points (3,) that may lie in the ventricle, from tiles of this side over the whole scan."""
-    ends = corners(scan.voxel_to_patient, scan.pixels.shape)
+    ends = corners(scan.voxel_to_patient, scan.shape)
     extent_mm = np.ptp(ends, axis=0)
     if (np.sort(extent_mm) > LONGEST_SCAN_MM).any():
         size = " x ".join(f"{side:.0f}" for side in extent_mm)
@@ -84,7 +90,7 @@ def candidates(backend: Backend, scan: Image, side: int) -> list[Array]:
         )
     shape = np.maximum(np.ceil(extent_mm / LOCATOR_MM).astype(int), side)
     matrix = _grid(ends.mean(axis=0) - shape * LOCATOR_MM / 2, LOCATOR_MM)
-    image = resampled(scan, matrix, tuple(shape))
+    image = resampled(backend, scan, matrix, tuple(shape.tolist()))
     counts = np.ceil((shape - side) / (side - TILE_OVERLAP)).astype(int) + 1
     starts = (
         np.linspace(0, n - side, count).round().astype(int)
@@ -97,7 +103,9 @@ def candidates(backend: Backend, scan: Image, side: int) -> list[Array]:
     ramp = np.minimum(np.arange(1, side + 1), np.arange(side, 0, -1)).astype(np.float32)
     trust = ramp[:, None, None] * ramp[:, None] * ramp
     total, weight = np.zeros((2, *shape), np.float32)
-    found = backend.map(lambda tile: _shares(backend, image[tile])[VENTRICLE], tiles)
+    found = backend.map(
+        lambda tile: predicted(backend, "ct_locate", image[tile])[0][VENTRICLE], tiles
+    )
     for tile, shares in zip(tiles, found, strict=True):
         total[tile] += trust * shares
         weight[tile] += trust
@@ -105,10 +113,10 @@ def candidates(backend: Backend, scan: Image, side: int) -> list[Array]:
     return [voxels.mean(axis=0) * LOCATOR_MM + matrix[:3, 3] for _, voxels in pieces]
 
 
-def _look(backend: Backend, scan: Image, centre_mm: Array, side: int) -> Location | None:
-    fine = _grid(centre_mm - side * LOCATOR_MM / 2, LOCATOR_MM / 2)
-    image, matrix = binned(resampled(scan, fine, (2 * side,) * 3), fine, np.full(3, 2))
-    shares = _shares(backend, image.clip(AIR_HU))
+def _look(backend: Backend, scan: Scan, centre_mm: Array, side: int) -> Location | None:
+    matrix = _grid(centre_mm - side * LOCATOR_MM / 2, LOCATOR_MM)
+    image = resampled(backend, scan, matrix, (side,) * 3, smooth=True)
+    (shares,) = predicted(backend, "ct_locate", image)
     if not (pieces := _pieces(shares[VENTRICLE])):
         return None
     weight, voxels = pieces[0]
@@ -126,7 +134,7 @@ def _look(backend: Backend, scan: Image, centre_mm: Array, side: int) -> Locatio
     return Location(pose, septum_mm, weight, Image(shares[RIGHT_VENTRICLE], matrix))
 
 
-def locate(backend: Backend, scan: Image, centres_mm: list[Array], side: int) -> Location:
+def locate(backend: Backend, scan: Scan, centres_mm: list[Array], side: int) -> Location:
     """The best ventricle in tiles that are centred on each of these points."""
     found = [own for centre in centres_mm if (own := _look(backend, scan, centre, side))]
     if not found:
