@@ -99,10 +99,9 @@ class Client:
 
     def __init__(self, address: str, *, timeout_s: float = 300, tls: Tls | None = None) -> None:
         self.address, self.timeout_s = address, timeout_s
-        # Without gRPC's own retries, which would multiply ours.
-        options = [
-            *(dict(CHANNEL_OPTIONS) | {"grpc.service_config": json.dumps(BALANCING)}).items()
-        ]
+        # gRPC's own retries would multiply ours, and keep a copy of all that a call has sent.
+        own = {"grpc.service_config": json.dumps(BALANCING), "grpc.enable_retries": 0}
+        options = [*(dict(CHANNEL_OPTIONS) | own).items()]
         self._channel = (
             grpc.secure_channel(address, tls.for_client(), options)
             if tls
