@@ -1,16 +1,22 @@
 """What decides a GPU's latency and needs no GPU: the host's time, its calls and its waits."""
 
 import time
+from contextvars import ContextVar
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
+from unittest.mock import patch
 
 import typer
 
 from benchmarks.simulated_gpu import SimulatedGpu
 from benchmarks.tables import Row, print_table
 from myofield import Reconstructor, Study, read_study
+from myofield.bench.studies import study_of_size
 from myofield.demo import DEMO_STUDY
 from myofield.pipeline.progress import Observer
+from myofield.service.process import limit_heap_growth
+from myofield.system import threads
 
 UNTIL_RECORDED = 2
 """Calls: work is recorded at its second use."""
@@ -33,11 +39,10 @@ class _HostClock(Observer):
 
 
 def count(study: Study, *, right_ventricle: bool, calls: int) -> Row:
-    """Of the quickest of some warm calls."""
+    """Of the quickest of some warm calls. Work that the host's cores would share counts in full."""
     engine = Reconstructor(backend="cpu")
-    cpu, gpu = engine.backend, SimulatedGpu(engine.bundle)
-    engine.backend, clocks = gpu, []
-    with cpu.working():  # which keeps BLAS to this thread
+    engine.backend, clocks = (gpu := SimulatedGpu(engine.bundle)), []
+    with patch.object(threads, "_IN_A_WORKER", ContextVar("in_a_worker", default=True)):
         for _ in range(UNTIL_RECORDED + calls):
             gpu.counts.clear()
             clocks.append(clock := _HostClock(gpu))
@@ -49,12 +54,21 @@ def count(study: Study, *, right_ventricle: bool, calls: int) -> Row:
 
 
 def main(
-    path: Annotated[Path, typer.Argument(help="Contours or labels; else the demo's.")] = DEMO_STUDY,
-    calls: int = 3,
+    paths: Annotated[list[Path] | None, typer.Argument(help="Studies; else the demo's.")] = None,
+    sizes: Annotated[
+        list[str] | None, typer.Option("--size", help="As for `myofield bench`.")
+    ] = None,
+    calls: int = 5,
 ) -> None:
-    study = read_study(path)
+    limit_heap_growth()  # as the server does
+    studies = {"/".join(p.parts[-2:]): read_study(p) for p in paths or [DEMO_STUDY] * (not sizes)}
+    with TemporaryDirectory() as scratch:
+        for size in sizes or ():
+            made = study_of_size(size, Path(scratch))
+            studies[size] = made if isinstance(made, Study) else read_study(made)
     rows = {
-        name: count(study, right_ventricle=both, calls=calls)
+        f"{title}, {name}": count(study, right_ventricle=both, calls=calls)
+        for title, study in studies.items()
         for name, both in (("left ventricle", False), ("both ventricles", True))
     }
     print_table("Simulated GPU", rows)

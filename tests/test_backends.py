@@ -9,14 +9,23 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from myofield import BackendError, BundleError, Reconstructor
+from benchmarks.simulated_gpu import SimulatedGpu
+from myofield import BackendError, BundleError, Reconstructor, read_study
 from myofield.backends.device import missing_gpu
 from myofield.backends.engines import LIBRARIES
 from myofield.backends.opening import BACKENDS, open_backend
-from myofield.backends.self_test import TOLERANCE, check_replay, relative_error, resized, self_test
+from myofield.backends.self_test import (
+    TOLERANCE,
+    check_images,
+    check_replay,
+    relative_error,
+    resized,
+    self_test,
+)
 from myofield.bundle.loading import DEFAULT_BUNDLE, GRAPHS, IMAGE_GRAPHS, load_bundle
+from myofield.demo import DEMO_CT
 from myofield.service.methods import description
-from tests import hearts
+from tests import hearts, scans
 from tests.stand_ins import BucketBackend, StrictBackend, TableBackend
 
 STAND_INS = {
@@ -24,6 +33,7 @@ STAND_INS = {
     "table in FP16": partial(TableBackend, half=True),
     "buckets": BucketBackend,
     "strict": StrictBackend,
+    "simulated": SimulatedGpu,
 }
 ON_GPU = [pytest.param(name, marks=pytest.mark.gpu) for name in BACKENDS if name != "cpu"]
 
@@ -51,6 +61,7 @@ def run(backend, graph, vectors):
 def test_the_self_test_passes(backend, bundle):
     self_test(backend, bundle)
     check_replay(backend, bundle)
+    check_images(backend)
 
 
 @pytest.mark.parametrize("graph", GRAPHS)
@@ -93,9 +104,21 @@ def test_a_wrong_answer_fails_the_self_test(backend, bundle, wrong):
         self_test(backend, dataclasses.replace(bundle, vectors={"shape": vectors}))
 
 
-def test_inferred_phases_and_tracking_need_only_the_array_api(bundle, reconstructor, clean):
+@pytest.mark.parametrize("kind", ["cine", "ct"])
+def test_images_give_the_processors_surface(backend, reconstructor, stacks, kind):
+    if isinstance(backend, TableBackend | BucketBackend):
+        pytest.skip("these differ only in how a graph runs")
+    study = read_study(DEMO_CT) if kind == "ct" else scans.study_of(scans.oblique_images(stacks))
     other = Reconstructor(backend="cpu")
-    other.backend = StrictBackend(bundle)
+    other.backend = backend
+    hearts.assert_like(
+        other.reconstruct(study), reconstructor.reconstruct(study), mm=0.1, share=0.005
+    )
+
+
+def test_inferred_phases_and_tracking_are_the_processors(backend, reconstructor, clean):
+    other = Reconstructor(backend="cpu")
+    other.backend = backend
     found, expected = (engine.mesh(clean.model, phases=5) for engine in (other, reconstructor))
     np.testing.assert_allclose(found.vertices_mm, expected.vertices_mm, atol=0.02)
     tracked_mm = other.track(found.model, found.vertices_mm[0, ::50], from_phase=0)

@@ -49,9 +49,9 @@ TALLY = Kernel(
 )
 SCATTERS = {
     how: Kernel(
-        "raw int32 index, raw int32 values, int32 size, int32 count",
+        "raw int32 index, raw int32 values, int32 length, int32 count",
         "raw int32 table",
-        f"{atomic}(&table[i / size * count + index[i % size]], values[i]);",
+        f"if (values[i]) {atomic}(&table[i / length * count + index[i % length]], values[i]);",
         f"myofield_scatter_{how}",
     )
     for how, atomic in (("add", "atomicAdd"), ("maximum", "atomicMax"))
@@ -59,28 +59,40 @@ SCATTERS = {
 
 
 @cache
-def on_gpu(kernel: Kernel) -> Any:
+def compiled(kernel: Kernel) -> Any:
     """The kernel as a function of CuPy's arrays, which compiles at its first call."""
     import cupy
 
     return cupy.ElementwiseKernel(*kernel)
 
 
+def on_host(raw: Array) -> bool:
+    return isinstance(raw, np.ndarray)
+
+
+def _flat(raw: Array, dtype: Any = np.int32) -> Array:
+    return raw.astype(dtype, copy=False).ravel()
+
+
 def sorted_rows(keys: Array) -> Array:
     """Keys (R, P) of int32, in rising order along each row."""
-    if isinstance(keys, np.ndarray):
+    if on_host(keys):
         return np.sort(keys, axis=1)
-    return on_gpu(SORT)(keys.ravel(), keys.shape[1], size=keys.size).reshape(keys.shape)
+    ordered = library_of(keys).empty(keys.size, np.int32)
+    compiled(SORT)(_flat(keys), keys.shape[1], ordered, size=keys.size)
+    return ordered.reshape(keys.shape)
 
 
 def tallied(bins: Array, values: Array, count: int) -> Array:
     """(C, R, count): the sums of values (C, R, P) by their bins (R, P), from 0 to `count` - 1."""
     (channels, rows, width), size = values.shape, len(bins) * count
-    if isinstance(bins, np.ndarray):
+    if on_host(bins):
         cells = (bins + np.arange(0, size, count)[:, None]).ravel()
         sums = np.array([np.bincount(cells, each.ravel(), size) for each in values], np.float32)
     else:
-        sums = on_gpu(TALLY)(bins.ravel(), values.ravel(), rows, width, count, size=channels * size)
+        sums = library_of(bins).empty(channels * size, np.float32)
+        arrays = _flat(bins), _flat(values, np.float32)
+        compiled(TALLY)(*arrays, rows, width, count, sums, size=sums.size)
     return sums.reshape(channels, rows, count)
 
 
@@ -89,13 +101,13 @@ def scattered(index: Array, values: Array, count: int, how: str = "add") -> Arra
 
     All are int32, whose sums come out the same in any order. No index may be negative.
     """
-    if isinstance(index, np.ndarray):
-        table = np.zeros((len(values), count), np.int32)
+    table = library_of(index).zeros((len(values), count), np.int32)
+    if on_host(index):
         for row, each in zip(table, values, strict=True):
             getattr(np, how).at(row, index, each)
-        return table
-    table = library_of(index).zeros((len(values), count), np.int32)
-    on_gpu(SCATTERS[how])(index.ravel(), values.ravel(), index.size, count, table, size=values.size)
+    else:
+        arrays = _flat(index), _flat(values)
+        compiled(SCATTERS[how])(*arrays, index.size, count, table.ravel(), size=values.size)
     return table
 
 

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from myofield.backends.interface import Backend
-from myofield.backends.self_test import check_replay, self_test
+from myofield.backends.self_test import check_images, check_replay, self_test
 from myofield.bundle.loading import OPTIONAL_GRAPHS, Bundle
 from myofield.errors import BackendError
 
@@ -41,6 +41,7 @@ def _open(bundle: Bundle, name: str, engines: Path | None) -> Backend:
         backend = _open_on_gpu(bundle, name, engines)
         self_test(backend, bundle)
         check_replay(backend, bundle)
+        check_images(backend)
     except BackendError:
         raise
     except Exception as error:  # the GPU libraries' errors share no narrower class

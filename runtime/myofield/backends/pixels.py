@@ -12,7 +12,7 @@ import numpy as np
 
 from myofield.arrays import Array, library_of, taken
 from myofield.backends.interface import Backend
-from myofield.backends.kernels import scattered
+from myofield.backends.kernels import on_host, scattered
 
 SIDES = np.pad([[[0, 1, 0], [1, 1, 1], [0, 1, 0]]], ((1, 1), (0, 0), (0, 0))).astype(bool)
 SIDES_AND_CORNERS = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))
@@ -20,7 +20,7 @@ SIDES_AND_CORNERS = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))
 
 
 def _pieces(mask: Array, neighbours: Array) -> tuple[Array, int]:
-    name = "scipy.ndimage" if isinstance(mask, np.ndarray) else "cupyx.scipy.ndimage"
+    name = "scipy.ndimage" if on_host(mask) else "cupyx.scipy.ndimage"
     return import_module(name).label(mask, neighbours)
 
 

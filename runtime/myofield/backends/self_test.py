@@ -7,6 +7,7 @@ import numpy as np
 from myofield.arrays import Array
 from myofield.backends.interface import Backend
 from myofield.backends.kernels import SCATTERS, listed, scattered, sorted_rows, tallied
+from myofield.backends.pixels import holes, interpolated, piece_sizes, window_sums
 from myofield.backends.views import Staging
 from myofield.bundle.loading import GRAPHS, STUDY_AXES, Bundle
 from myofield.errors import BackendError
@@ -67,6 +68,7 @@ def _every_operation(
     nearest = xp.argmin(a, axis=1)
     whole = xp.astype(xp.floor(8 * xp.abs(a)) + xp.round(a * a), xp.int32)
     keys = backend.on_raw(sorted_rows, (whole << 4) | (whole >> 1))
+    whole = xp.where(whole > 30, 0, whole)
     chosen = ~(whole <= 3) & (whole != 5) | (a >= 2)
     return [
         backend.solve_positive(positive, a[:, 1:4]),
@@ -105,6 +107,32 @@ def check_replay(backend: Backend, bundle: Bundle) -> None:
             found = backend.replayed(_every_operation, *arguments, rolled)
         if max(map(relative_error, found, expected)) > TOLERANCE:
             raise BackendError(f"the {backend.name} backend computes wrongly on its arrays")
+
+
+def _every_image_operation(backend: Backend, images: Array, places: Array) -> list[Array]:
+    xp, mask = backend.xp, images > 0
+    sizes, largest = piece_sizes(backend, mask)
+    between = interpolated(backend, images, (places[0, :], places[1, :]), (images.shape[2], 1), 0)
+    return [
+        sizes == largest,
+        piece_sizes(backend, mask, xp.astype(9 * images[0, ...] ** 2, xp.int32), corners=True)[0],
+        backend.on_raw(holes, mask),
+        backend.on_raw(listed, mask, None),
+        window_sums(backend, images, 3, 5),
+        between,
+    ]
+
+
+def check_images(backend: Backend) -> None:
+    """Raise unless what `pixels` offers gives the same on this backend as on numpy."""
+    rng = np.random.default_rng(0)
+    arguments = _every_image_operation, rng.normal(size=(3, 20, 24)), rng.uniform(0, 19, (2, 50))
+    found, expected = (
+        [result.astype(float) for result in each.computed(*arguments)]
+        for each in (backend, Staging())
+    )
+    if max(map(relative_error, found, expected)) > TOLERANCE:
+        raise BackendError(f"the {backend.name} backend computes wrongly on images")
 
 
 def self_test(backend: Backend, bundle: Bundle, graphs: Iterable[str] | None = None) -> None:

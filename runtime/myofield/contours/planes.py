@@ -91,9 +91,8 @@ def _candidates(sample: Array) -> Array:
     # numpy sorts short rows many times faster than it partitions long ones.
     keys = np.hstack([np.sort(keys[:, run])[:, : sizes[-1]] for run in slices(len(sample), 500)])
     near = sample.take(np.sort(keys)[:, : sizes[-1]] & (INDEX_ROOM - 1), axis=0)
-    within = np.arange(sizes[-1]) < np.array(sizes)[:, None]
-    weighted = (near.mT[:, None] * within[:, None]).reshape(len(near), -1, sizes[-1])
-    return _planes_of((weighted @ near).reshape(len(near), -1, 4, 4).swapaxes(0, 1)).reshape(-1, 7)
+    rows = np.ascontiguousarray(near.mT)
+    return _planes_of(np.concatenate([rows[..., :size] @ near[:, :size] for size in sizes]))
 
 
 def _bits(masks: Array) -> Array:

@@ -128,6 +128,12 @@ class LabelMap:
         object.__setattr__(self, "voxel_to_patient", affine)
 
 
+def _are_kinds(values: Array) -> bool:
+    if values.dtype.kind not in "iu":
+        return bool(np.isin(values, range(len(PointKind))).all())
+    return bool(values.min(initial=0) >= 0 and values.max(initial=0) < len(PointKind))
+
+
 @dataclass(frozen=True, eq=False)
 class PointSet:
     """Contour points on image planes, in any order."""
@@ -146,7 +152,7 @@ class PointSet:
         if points.ndim != 2 or points.shape[1] != 3:
             raise InputError(f"points need the shape (N, 3), not {points.shape}")
         object.__setattr__(self, "points_mm", _coordinates(points, "a point", np.float32))
-        if self.kinds is not None and not np.isin(self.kinds, list(PointKind)).all():
+        if self.kinds is not None and not _are_kinds(np.asarray(self.kinds)):
             raise InputError(f"point kinds must lie from 0 to {max(PointKind).value}")
         if self.weights is not None:
             weights = np.asarray(self.weights, float)

@@ -12,7 +12,7 @@ from myofield.contours.tracing import Source, Tracing
 from myofield.data.model import Cycle, HeartModel, RightModel
 from myofield.data.reconstruction import CavityMesh
 from myofield.errors import InputError
-from myofield.geometry.ed_space import EPI, Pose
+from myofield.geometry.ed_space import Pose
 from myofield.measure.volumes import enclosed_ml
 from myofield.motion.completion import blend
 from myofield.register.timing import Timing
@@ -40,7 +40,7 @@ def right_networks(backend: Backend) -> Backend:
 
 def epicardium_mm(left: Meshes) -> Array:
     """(T, V, 3): the vertices of the left ventricle's epicardium."""
-    return left.vertices_mm[:, np.unique(left.faces[left.face_surfaces == EPI])]
+    return left.vertices_mm[:, left.inner_count :]
 
 
 def codes_at(tau: Array, known_tau: Array, known_codes: Array) -> Array:

@@ -58,7 +58,7 @@ def believed(rings: list[Ring]) -> Array:
         return np.zeros(len(rings), bool)
     plausible = (confidence > LEAST_CONFIDENCE) & (area > LEAST_AREA_MM2)
     plausible &= (enclosed > LEAST_ENCLOSED) | (enclosed == 0)
-    kept = np.isin(np.arange(len(rings)), core)
+    kept = np.bincount(core, minlength=len(rings)) > 0
     kept[core[0] : core[-1]] |= (plausible & (enclosed > WHOLE))[core[0] : core[-1]]
     for index, step in ((core[0], -1), (core[-1], 1)):
         while 0 <= (index := index + step) < len(rings) and plausible[index]:

@@ -55,6 +55,7 @@ SERVICE_CONFIG = BALANCING | {
 """For other clients. gRPC repeats no call whose response has begun, so `Client` does its own."""
 CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
+    ("grpc.http2.max_frame_size", 2**21),
     # A proxy that is set for the web must not be sent patients' studies.
     ("grpc.enable_http_proxy", 0),
     ("grpc.service_config", json.dumps(SERVICE_CONFIG)),

@@ -72,11 +72,13 @@ def _grid(corner_mm: Array, voxel_mm: float) -> Array:
 
 def _pieces(shares: Array) -> list[tuple[float, Array]]:
     """The weights and voxels (N, 3) of what may be ventricles, strongest first."""
-    pieces, _ = ndimage.label(shares > 0.25)
-    weights = np.bincount(pieces.ravel(), (shares**2).ravel())[1:]
+    pieces, _ = ndimage.label(likely := shares > 0.25)
+    index = np.flatnonzero(likely)
+    pieces, voxels = pieces.take(index), np.column_stack(np.unravel_index(index, shares.shape))
+    weights = np.bincount(pieces, shares.take(index) ** 2)[1:]
     best = np.argsort(-weights)[:MOST_RIVALS]
     least = max(LEAST_ML * 1000 / LOCATOR_MM**3, RIVAL_SHARE * weights.max(initial=0))
-    return [(weights[i], np.argwhere(pieces == i + 1)) for i in best if weights[i] >= least]
+    return [(weights[i], voxels[pieces == i + 1]) for i in best if weights[i] >= least]
 
 
 def candidates(backend: Backend, scan: Scan, side: int) -> list[Array]:
