@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from myofield import InputError, LabelMap, Labels, Phase, Plane, Study
+from myofield import InputError, LabelMap, Labels, Phase, Plane, Study, read_study
 from myofield.geometry.slices import Slice
 from myofield_training.slicing import heart_of, label_maps, planned_stack
 from tests import hearts
@@ -35,6 +35,23 @@ def without_top(view, count):
 def test_part_of_a_beat_gives_no_ejection_fraction(reconstructor, beat, phases, cause):
     with pytest.raises(InputError, match=cause):
         reconstructor.reconstruct(hearts.study_of([beat[phase] for phase in phases]))
+
+
+@pytest.mark.parametrize("diagnosis", ["healthy", "infarct", "aneurysm"])
+def test_a_ventricle_that_narrows_at_its_base_is_the_right_way_up(reconstructor, diagnosis):
+    walls = hearts.ed_and_es(diagnosis, seed=2)
+    result = reconstructor.reconstruct(hearts.study_of(planned_stack(walls)))
+    assert result.model.ed_to_patient[2, 2] > 0
+    assert hearts.error_mm(result, walls) < 1.5
+
+
+def test_an_aneurysm_as_wide_as_the_base_needs_the_right_ventricle(reconstructor, data):
+    files = sorted(data.glob("acdc/047/*_seg.nii.gz"))
+    maps = [phase.label_maps[0] for phase in read_study(files).phases]
+    assert reconstructor.reconstruct(hearts.study_of(maps)).report.ef_percent > 0
+    left = [LabelMap(view.labels * (view.labels > 1), view.voxel_to_patient) for view in maps]
+    with pytest.raises(InputError, match="either end may be the base"):
+        reconstructor.reconstruct(hearts.study_of(left))
 
 
 def test_ed_and_es_of_a_ventricle_that_barely_ejects_are_not_called_wrong(reconstructor):

@@ -14,9 +14,14 @@ USUAL_SHIFT_MM = 2.0
 """The spread of a slice's place between breath-holds, along either axis."""
 OFF_AXIS_SHARE = 0.3
 """Of the widest radius: about 10 mm, which is five times a usual shift."""
-BULK_VOTE = 0.2
-"""The rings widen towards the base, but for an apical aneurysm. The right ventricle's bulk lies
-that way too, and usually two or three times as far, so it gets about half as much say."""
+BULK_VOTE = 0.1
+"""The epicardium widens towards the base at ED. The right ventricle's bulk lies that way too, and
+usually two or three times as far, so it gets about a quarter as much say."""
+LEAST_LEAD = 0.02
+"""Of the rings' spread along the axis, by which those votes must favour one end. A usual ventricle
+gives 0.2. One that lacks three apical slices may give 0.02 either way."""
+CAP_REACH = 0.4
+"""Of the widest radius, from the rings' middle. A scrap of the basal wall lies further out."""
 POCKET_SHARE = 0.65
 """Of the widest cavity's radius. The base's own ring is wider than this."""
 
@@ -42,32 +47,49 @@ class Stack:
     """(T, S), whether a plane of the stack has a whole ring of the cavity's endocardium."""
 
 
+def _widest_outline(contours: Contours, whole: Array) -> tuple[Array, Array]:
+    """The epicardium's radii (N,) in the fullest phase, and their planes' offsets.
+
+    The cavity misleads where the wall is thin or does not contract, so it only stands in.
+    """
+    surface = EPI if whole[..., EPI].sum(axis=1).max() > 2 else ENDO
+    phase = np.square(contours.rings.radius_mm * whole)[..., surface].sum(axis=1).argmax()
+    _, closed, centre, radii_mm = (own[phase, :, surface] for own in vars(contours.rings).values())
+    rings = whole[phase, :, surface]
+    # A lone outline near the axis is the apex.
+    near = np.abs(centre - centre[rings].mean()) < CAP_REACH * radii_mm[rings].max()
+    counted = rings | (closed & near & contours.short_axis)
+    return radii_mm[counted], contours.offsets_mm[counted]
+
+
 def _base_direction(contours: Contours, base_plane: Plane | None, bulk_mm: Array | None) -> float:
     """1 if the base lies along the stack's normal, and -1 if against it."""
     rings, loose = contours.rings, contours.loose
     # A closed cavity marks a true ring; a lone outline may be the apex or a scrap of the base.
     whole = (rings.closed & rings.closed[..., ENDO, None]) * contours.short_axis[:, None]
-    weights = whole / np.maximum(whole.sum(axis=1, keepdims=True), 1)
-    offsets = contours.offsets_mm[:, None]
-    middle = (weights * offsets).sum(axis=1, keepdims=True)
     valve_mm = loose.points_mm[loose.kinds == PointKind.MITRAL_VALVE]
     if base_plane or len(valve_mm):
         centre = (whole * rings.centre).sum() / whole.sum()
         inside_mm = contours.to_patient(np.array(centre), contours.short_axis.argmax())
         inside_mm += (
-            (whole * offsets).sum() / whole.sum() - inside_mm @ contours.stack_normal
+            (whole * contours.offsets_mm[:, None]).sum() / whole.sum()
+            - inside_mm @ contours.stack_normal
         ) * contours.stack_normal
         normal = base_plane.normal if base_plane else contours.stack_normal
         if abs(normal @ contours.stack_normal) < 0.7:
             raise InputError("the stated base plane is more than 45 degrees from the short axis")
         base_mm = base_plane.origin_mm if base_plane else valve_mm.mean(axis=0)
         return 1 if ((base_mm - inside_mm) @ normal) * (normal @ contours.stack_normal) > 0 else -1
-    spread_mm = np.sqrt(np.average((offsets - middle) ** 2, weights=weights))
-    lead = np.average(offsets - middle, weights=weights * rings.radius_mm)
+    radii_mm, offsets = _widest_outline(contours, whole)
+    middle_mm, spread_mm = offsets.mean(), offsets.std()
+    lead = np.average(offsets, weights=radii_mm) - middle_mm
     if bulk_mm is not None:
-        middle_mm = (weights * offsets).sum() / weights.sum()
-        lead += BULK_VOTE * min(
-            spread_mm, max(-spread_mm, bulk_mm @ contours.stack_normal - middle_mm)
+        beyond_mm = bulk_mm @ contours.stack_normal - middle_mm
+        lead += BULK_VOTE * min(spread_mm, max(-spread_mm, beyond_mm))
+    if abs(lead) <= LEAST_LEAD * spread_mm:
+        raise InputError(
+            "the contours do not narrow towards an apex, so either end may be the base: add any "
+            "apical slices that are missing, or state the base plane"
         )
     return 1 if lead > 0 else -1
 
