@@ -17,9 +17,11 @@ OFF_AXIS_SHARE = 0.3
 BULK_VOTE = 0.1
 """The epicardium widens towards the base at ED. The right ventricle's bulk lies that way too, and
 usually two or three times as far, so it gets about a quarter as much say."""
-LEAST_LEAD = 0.02
+LEAST_LEAD = 0.04
 """Of the rings' spread along the axis, by which those votes must favour one end. A usual ventricle
-gives 0.2. One that lacks three apical slices may give 0.02 either way."""
+gives 0.2, and few under 0.1. One that lacks three apical slices may give 0.04 either way."""
+TIP_SHARE = 0.7
+"""Of the ring at the other end. A last ring that is narrower confirms a weaker vote."""
 CAP_REACH = 0.4
 """Of the widest radius, from the rings' middle. A scrap of the basal wall lies further out."""
 POCKET_SHARE = 0.65
@@ -86,7 +88,8 @@ def _base_direction(contours: Contours, base_plane: Plane | None, bulk_mm: Array
     if bulk_mm is not None:
         beyond_mm = bulk_mm @ contours.stack_normal - middle_mm
         lead += BULK_VOTE * min(spread_mm, max(-spread_mm, beyond_mm))
-    if abs(lead) <= LEAST_LEAD * spread_mm:
+    tapers = radii_mm[(lead * offsets).argmin()] < TIP_SHARE * radii_mm[(lead * offsets).argmax()]
+    if abs(lead) <= LEAST_LEAD * spread_mm and not tapers:
         raise InputError(
             "the contours do not narrow towards an apex, so either end may be the base: add any "
             "apical slices that are missing, or state the base plane"
