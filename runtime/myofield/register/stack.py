@@ -20,7 +20,7 @@ usually two or three times as far, so it gets about a quarter as much say."""
 LEAST_LEAD = 0.04
 """Of the rings' spread along the axis, by which those votes must favour one end. A usual ventricle
 gives 0.2, and few under 0.1. One that lacks three apical slices may give 0.04 either way."""
-TIP_SHARE = 0.7
+TIP_SHARE = 0.85
 """Of the ring at the other end. A last ring that is narrower confirms a weaker vote."""
 CAP_REACH = 0.4
 """Of the widest radius, from the rings' middle. A scrap of the basal wall lies further out."""
