@@ -16,7 +16,7 @@ from benchmarks.tables import Row, print_table
 from myofield import Client, Reconstructor, Study, read_study
 from myofield.bench.machine import describe_machine, peak_host_memory_mb
 from myofield.bench.studies import as_points, study_of_size
-from myofield.bench.timing import time_calls, time_command
+from myofield.bench.timing import WARM_UP_CALLS, time_calls, time_command
 from myofield.demo import DEMO_STUDY
 from myofield.pipeline.engine import Engine
 
@@ -36,12 +36,19 @@ def _warm(engines: dict[str, Engine], study: Study, calls: int) -> dict[str, tup
     rows = {}
     shows_right = next(iter(engines.values())).reconstruct(study).right_ventricle is not None
     for ventricles in (LEFT, BOTH)[: 1 + shows_right]:
-        timed = {
-            name: time_calls(engine, study, calls, right_ventricle=ventricles == BOTH)
-            for name, engine in engines.items()
-        }
-        seconds = {f"{name}, s": times["p50_ms"] / 1000 for name, times in timed.items()}
-        rows[ventricles] = seconds, next(iter(timed.values()))["stage_ms"]
+        seconds: dict[str, list[float]] = {name: [] for name in engines}
+        stages = []
+        for _ in range(WARM_UP_CALLS + calls):  # by turns, so that a slow spell meets both alike
+            for name, engine in engines.items():
+                start = perf_counter()
+                result = engine.reconstruct(study, right_ventricle=ventricles == BOTH)
+                seconds[name].append(perf_counter() - start)
+                stages.append(result.stage_seconds)
+        warm = stages[WARM_UP_CALLS * len(engines) :: len(engines)]
+        rows[ventricles] = (
+            {f"{name}, s": median(times[WARM_UP_CALLS:]) for name, times in seconds.items()},
+            {stage: 1000 * median(each[stage] for each in warm) for stage in warm[0]},
+        )
     return rows
 
 

@@ -16,7 +16,7 @@ moves only the epicardium's bias, in `conservation`, by turns with the steps tha
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from myofield.arrays import Array
+from myofield.arrays import Array, taken
 from myofield.fit.residuals import Linearised, at_rows, by_shared
 from myofield.fit.rows import Rows
 from myofield.fit.schedule import Step
@@ -99,9 +99,8 @@ def normal_equations(
     phases = xp.concat([batch.phases for batch in batches])
     curves, count = xp.take(problem.curves, phases, axis=0), phases.shape[0]
     pairs = xp.reshape(curves[:, :, None] * curves[:, None, :], (count, -1))
-    motion = xp.reshape(pairs.T @ xp.reshape(xp.concat(motion), (count, -1)), (-1,))
-    pair_index = xp.reshape(problem.pair_rows[:, None] + problem.pair_columns, (-1,))
-    motion = xp.reshape(xp.take(motion, pair_index), (mixed.shape[0], -1))
+    pairs = xp.take(pairs, problem.curve_pairs, axis=1)
+    motion = taken(pairs.T @ xp.reshape(xp.concat(motion), (count, -1)), problem.pair_index)
     upper = xp.concat([shared[:-1, :-1], mixed[:, :-1].T], axis=1)
     return NormalEquations(
         xp.concat([upper, xp.concat([mixed[:, :-1], motion], axis=1)]),

@@ -1,6 +1,7 @@
 """What the fit solves for, and what is believed of it beforehand."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -95,10 +96,9 @@ class Problem:
         self.unit_mm, self.tau = put(pose.unit_mm), put(grown(timing.tau, phases))
         self.curves, self.modes = put(grown(basis.curves, phases, curves)), put(basis.modes)
         self._mean, self.motion_index = put(grown(basis.mean, phases)), put(basis.unknowns)
-        curve, mode = np.divmod(basis.unknowns, modes)
-        self.pair_rows = put((curve * curves * modes + mode) * modes)
-        self.pair_columns = put(curve * modes * modes + mode)
-        """A row's and a column's sum finds a pair of motion unknowns in an array (K, K, Km, Km)."""
+        self._curve_and_mode = put(np.array(np.divmod(basis.unknowns, modes), np.int32))
+        self.curve_pairs = put(np.flatnonzero(np.tri(curves)))
+        """In a flattened table of curves by curves, each pair once."""
         slots = np.full(curves * modes, len(basis.unknowns))
         slots[basis.unknowns] = np.arange(len(basis.unknowns))
         self._slots, self._last_bias = put(slots), put(np.eye(BIASES)[-1])
@@ -106,6 +106,14 @@ class Problem:
     @property
     def xp(self) -> Any:
         return self.backend.xp
+
+    @cached_property
+    def pair_index(self) -> Array:
+        """(Z, Z), finds two motion unknowns in an array of `curve_pairs` by modes by modes."""
+        xp, modes = self.xp, self.modes.shape[0]
+        curve, mode = self._curve_and_mode[0, :], self._curve_and_mode[1, :]
+        later, earlier = xp.maximum(curve[:, None], curve), xp.minimum(curve[:, None], curve)
+        return ((later * (later + 1) // 2 + earlier) * modes + mode[:, None]) * modes + mode
 
     @property
     def honest_precision(self) -> Array:
