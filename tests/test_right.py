@@ -267,8 +267,8 @@ def test_its_bulk_tells_the_base_when_the_left_is_widest_at_its_apex(reconstruct
     ballooned = walls + outward * 0.75 * np.cos(np.pi * height**0.9).clip(-0.3)
     both = both_ventricles(*random_right(np.random.default_rng(0), ballooned[[0, 4]], "usual"))
     maps = sliced(both)
-    left_only = reconstructor.reconstruct(hearts.study_of([erased(view, ...) for view in maps]))
-    assert left_only.model.ed_to_patient[2, 2] < 0
+    with pytest.raises(InputError, match="either end may be the base"):
+        reconstructor.reconstruct(hearts.study_of([erased(view, ...) for view in maps]))
     assert reconstructor.reconstruct(hearts.study_of(maps)).model.ed_to_patient[2, 2] > 0
 
 
