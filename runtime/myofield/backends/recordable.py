@@ -22,7 +22,7 @@ ELEMENTWISE = {
     "round": "rint",
 }
 """The standard's names, and those of numpy and CuPy."""
-REDUCTIONS = ("sum", "max", "min", "argmin", "argmax")
+REDUCTIONS = ("sum", "max", "min", "argmin")
 
 
 class Device(Protocol):

@@ -86,7 +86,6 @@ def _every_operation(
             for how in SCATTERS
         ),
         xp.astype(backend.on_raw(listed, xp.astype(whole, xp.uint8) > 20, size**2), xp.float32),
-        xp.astype(xp.argmax(a, axis=0), xp.float32),
         backend.on_raw(tallied, whole & 7, xp.where(chosen, turned, 0.0), 8),
         *backend.run("motion", **inputs),
     ]

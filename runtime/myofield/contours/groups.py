@@ -20,6 +20,11 @@ def group_mean(values: Array, group: Array, count: int, weights: Array | None = 
     return _sums(values, group, count) / total
 
 
+def group_centroids(rows: Array, group: Array, count: int = 0) -> Array:
+    """(at least `count`, D): `group_mean` of each column of rows (N, D)."""
+    return np.column_stack([group_mean(column, group, count) for column in rows.T])
+
+
 def group_order(values: Array, group: Array) -> Array:
     """The order by group, and within each by values that are not negative, to single precision."""
     checkpoint()

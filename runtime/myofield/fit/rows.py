@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from myofield.arrays import Array, Padded, grown
+from myofield.arrays import Array, Padded, as_number, grown
 from myofield.backends.interface import Backend, slices
 from myofield.fit import sizes
 from myofield.fit.unknowns import Problem
@@ -98,7 +98,7 @@ def rows_of(problem: Problem, seen: Observations, choice: Choice) -> Rows:
         return xp.reshape(picked, (table.shape[0], *shape))
 
     def one_hot(values: Array, among: Array) -> Array:
-        return xp.astype(values[..., None] == among, xp.float32)
+        return as_number(values[..., None] == among)
 
     seen = Observations(chosen(seen.whole), chosen(seen.real))
     field = one_hot(seen.structure, problem.backend.to_device(np.arange(3, dtype=np.int32)))

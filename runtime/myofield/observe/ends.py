@@ -4,7 +4,7 @@ import numpy as np
 
 from myofield.arrays import Array
 from myofield.contours import Contours
-from myofield.contours.groups import group_mean
+from myofield.contours.groups import group_centroids
 from myofield.contours.tracing import NO_PLANE, Source
 from myofield.geometry.ed_space import BASE, ENDO, EPI
 from myofield.observe.accuracy import holds, lasting
@@ -134,7 +134,7 @@ def _between_landmarks(contours: Contours, registration: Registration) -> Observ
     """The blood in the valves: on the way from each landmark to the middle of its view's."""
     marks = registration.landmarks
     view = marks.phase * (len(contours.normals) + 1) + marks.plane + 1
-    middles_mm = np.column_stack([group_mean(x, view, 0)[view] for x in marks.points_mm.T])
+    middles_mm = group_centroids(marks.points_mm, view)[view]
     spokes_mm = marks.points_mm - middles_mm
     places = Observations.of(
         Kind.EMPTY,

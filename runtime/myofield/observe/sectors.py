@@ -11,7 +11,7 @@ from myofield.backends.interface import Backend
 from myofield.backends.kernels import sorted_rows
 from myofield.contours import Contours
 from myofield.contours.cells import Cells, polar, row_starts, row_sum, shares_of
-from myofield.contours.groups import group_mean
+from myofield.contours.groups import group_centroids
 from myofield.contours.rings import of_each_surface
 from myofield.contours.table import WIDEST, by_rows
 from myofield.geometry.ed_space import ENDO, EPI
@@ -74,10 +74,7 @@ def _valve_planes(contours: Contours, registration: Registration) -> Array:
     if not (with_valves := with_valves & contours.long_axis).any():
         return np.zeros((3, len(table.plane)))
     phases = len(registration.lengthwise)
-
-    def means(values: Array) -> Array:
-        return np.column_stack([group_mean(part, marks.phase, phases) for part in values.T])
-
+    means = partial(group_centroids, group=marks.phase, count=phases)
     middles_mm = means(marks.points_mm)
     offsets = marks.points_mm - middles_mm[marks.phase]
     spokes = offsets - np.outer(offsets @ up, up)

@@ -6,7 +6,7 @@ import numpy as np
 
 from myofield.arrays import Array, lengths
 from myofield.contours import Contours
-from myofield.contours.groups import group_mean
+from myofield.contours.groups import group_centroids
 from myofield.contours.tracing import NO_PLANE, Points, Source
 from myofield.data.study import Plane, PointKind
 from myofield.errors import InputError
@@ -144,7 +144,7 @@ def _septal_hinges(loose: Points, planes: int) -> Array:
     if not aortic.any():
         return np.empty(0, int)
     aortic = np.flatnonzero(aortic & np.isin(loose.phase, mitral.phase))
-    middles_mm = np.column_stack([group_mean(x, mitral.phase, 0) for x in mitral.points_mm.T])
+    middles_mm = group_centroids(mitral.points_mm, mitral.phase)
     apart_mm = lengths(loose.points_mm[aortic] - middles_mm[loose.phase[aortic]])
     aortic = aortic[np.argsort(-apart_mm, kind="stable")]
     return aortic[np.unique((loose.phase * planes + loose.plane)[aortic], return_index=True)[1]]

@@ -12,7 +12,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_RESULTS = 4000
-"""At up to 50 kB each. That is a long cine, at each of the few places that its crops may take."""
+"""At up to 75 kB each. That is a long cine, at each of the few places that its crops may take."""
 
 
 class ScanMemory:
